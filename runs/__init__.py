@@ -1,0 +1,1 @@
+"""Everything about a run, from its amounts to its pages."""

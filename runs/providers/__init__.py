@@ -1,0 +1,1 @@
+"""Language models: what they cost, and one way to call them all."""
