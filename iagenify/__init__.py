@@ -1,0 +1,1 @@
+"""Wiring only: settings, entry points, the command line and the launcher."""
