@@ -1,16 +1,21 @@
 """The data folder: private to its owner, with one secret key however many processes start at once."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
 import secrets
+import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import platformdirs
+
+from iagenify.errors import SetupError
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,23 @@ class DataFolder:
         named = os.environ.get("IAGENIFY_DATA_DIR")
         folder = cls(Path(named).expanduser().resolve()) if named else cls.default()
         os.umask(0o077)
-        folder.spool.mkdir(parents=True, exist_ok=True)
-        if folder.path.stat().st_mode & 0o077:
-            folder.path.chmod(0o700)
+        try:
+            folder._make_private()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot keep private data in {folder.path} ({error.strerror}). "
+                "Set IAGENIFY_DATA_DIR to a folder of your own."
+            ) from error
         return folder
+
+    def _make_private(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        mode = self.path.stat().st_mode
+        if mode & stat.S_ISVTX:
+            raise OSError(errno.EPERM, "all users share it")
+        if mode & 0o077:
+            self.path.chmod(0o700)
+        self.spool.mkdir(parents=True, exist_ok=True)
 
     @property
     def database(self) -> Path:
@@ -45,17 +63,23 @@ class DataFolder:
     def spool(self) -> Path:
         return self.scratch / "spool"
 
+    @property
+    def broker_socket(self) -> Path:
+        return self.scratch / "broker.sock"
+
     def secret_key(self) -> str:
         file = self.path / "secret_key"
         if not file.exists():
             with self.lock("secret_key"):
                 if not file.exists():
-                    self._write_whole(file, secrets.token_urlsafe(50))
+                    with replacing(file) as draft:
+                        draft.write(secrets.token_urlsafe(50).encode())
         return file.read_text().strip()
 
     def remember(self, variables: Mapping[str, str]) -> None:
         """Record the server's addresses, so that commands in other shells reach the same ones."""
-        self._write_whole(self.scratch / "server.json", json.dumps(dict(variables)))
+        with replacing(self.scratch / "server.json") as draft:
+            draft.write(json.dumps(dict(variables)).encode())
 
     def remembered(self) -> dict[str, str]:
         try:
@@ -63,16 +87,27 @@ class DataFolder:
         except FileNotFoundError:
             return {}
 
-    @contextlib.contextmanager
-    def lock(self, name: str, *, wait: bool = True) -> Iterator[None]:
-        """Exclude other processes until the block or this process ends; BlockingIOError if not waiting."""
-        with (self.scratch / f"{name}.lock").open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield
+    def lock(self, name: str, *, wait: bool = True) -> contextlib.AbstractContextManager[None]:
+        return locked(self.scratch / f"{name}.lock", wait=wait)
 
-    def _write_whole(self, file: Path, text: str) -> None:
-        with tempfile.NamedTemporaryFile("w", dir=self.spool, delete=False) as draft:
-            draft.write(text)
+
+@contextlib.contextmanager
+def locked(file: Path, *, wait: bool = True) -> Iterator[None]:
+    """Exclude other processes until the block or this process ends; BlockingIOError if not waiting."""
+    with file.open("w") as handle:
+        fcntl.flock(handle, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+@contextlib.contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
+    """A private draft that takes the place of `file` once it is whole and on the disk, or else vanishes."""
+    handle, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
+    try:
+        with os.fdopen(handle, "wb") as draft:
+            yield draft
             draft.flush()
-            os.fsync(draft.fileno())
-        Path(draft.name).replace(file)
+            os.fsync(handle)
+        Path(name).replace(file)
+    finally:
+        Path(name).unlink(missing_ok=True)

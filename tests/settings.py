@@ -5,15 +5,9 @@ import os
 import shutil
 import tempfile
 
-for _name in (
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "OPENROUTER_API_KEY",
-):
-    os.environ.pop(_name, None)
-for _name in ("REDIS_URL", "IAGENIFY_SECRET_KEY", "IAGENIFY_PUBLIC_URL", "IAGENIFY_FETCH_ALLOWED_HOSTS"):
+from iagenify.variables import NAMES
+
+for _name in {*NAMES, "GOOGLE_API_KEY"} - {"DATABASE_URL"}:
     os.environ.pop(_name, None)
 os.environ["IAGENIFY_DATA_DIR"] = tempfile.mkdtemp(prefix="iagenify-test-")
 atexit.register(shutil.rmtree, os.environ["IAGENIFY_DATA_DIR"], ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Starts and stops the processes: broker, worker and web server."""
