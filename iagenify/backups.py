@@ -102,11 +102,11 @@ def _postgresql(program: str, url: str, *arguments: str) -> None:
     if not shutil.which(program):
         raise SetupError(f"{program} is not on PATH. Install PostgreSQL's client programs.")
     # The password goes in the environment, because other users can read a command line.
-    parameters = conninfo.conninfo_to_dict(url)
+    parameters = {name: str(value) for name, value in conninfo.conninfo_to_dict(url).items()}
     password = parameters.pop("password", None)
     result = subprocess.run(
         [program, "--no-password", f"--dbname={conninfo.make_conninfo(**parameters)}", *arguments],
-        env=os.environ | ({"PGPASSWORD": str(password)} if password else {}),
+        env=os.environ | ({"PGPASSWORD": password} if password else {}),
         capture_output=True,
         text=True,
     )

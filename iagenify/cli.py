@@ -128,8 +128,15 @@ def restore(file: Path) -> None:
 def _user(name: str) -> "User":
     startup.open_database()
     from runs import accounts
+    from runs.notices import BadValue
 
-    user, created = accounts.ensure_user(name)
+    try:
+        user, created = accounts.ensure_user(name)
+    except BadValue as error:
+        raise click.BadParameter(str(error), param_hint="--user") from error
+    if not user.is_active:
+        raise click.ClickException(f"The user {user.username} is disabled. An administrator can enable them.")
     if created:
-        click.echo(f"Created the user {name}.")
+        role = "the administrator" if user.is_staff else "a member"
+        click.echo(f"Created the user {user.username}, {role}.")
     return user

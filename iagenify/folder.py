@@ -6,8 +6,10 @@ import fcntl
 import json
 import os
 import secrets
+import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,8 @@ from typing import IO
 import platformdirs
 
 from iagenify.errors import SetupError
+
+_DAY_SECONDS = 24 * 60 * 60
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,13 @@ class DataFolder:
     @property
     def broker_socket(self) -> Path:
         return self.scratch / "broker.sock"
+
+    def tidy_spool(self) -> None:
+        """Remove what killed uploads and backups left. Anything recent may belong to a live process."""
+        for entry in self.spool.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - entry.stat().st_mtime > _DAY_SECONDS:
+                    (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
 
     def secret_key(self) -> str:
         file = self.path / "secret_key"

@@ -10,7 +10,11 @@ _HIDDEN = "[hidden]"
 _SECRETS = re.compile(
     r"""
       (?P<url>://[^/\s:@]*:) [^/\s]+ (?=@)
-    | (?P<label>(?i: bearer\s | (?:api[-_]?key|[?&]key|token|password)['"]?(?:=|:\s?)['"]? )) [^\s'"&,]{8,}
+    | (?P<label>(?i:
+          /login/ (?=[\w-]{20})
+        | bearer\s
+        | (?: api[-_]?key | [?&]key | token | password ) ['"]? (?: = | :\s? ) ['"]?
+      )) [^\s'"&,]{8,}
     | \bsk-[\w-]{8,}
     # Whatever looks random: long, in both letter cases, and not just letters.
     | (?<![\w-]) (?=[\w-]*[a-z]) (?=[\w-]*[A-Z]) (?=[\w-]*[\d_-]) [\w-]{32,}

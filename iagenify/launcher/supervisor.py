@@ -37,6 +37,7 @@ def serve(folder: DataFolder, host: str, port: int) -> None:
                 "Use that server, stop it, or set IAGENIFY_DATA_DIR to another folder."
             ) from None
         listener = stack.enter_context(address.listen(host, port))
+        folder.tidy_spool()
         public_url = variables.public_url or address.local_url(listener)
 
         brokers, redis_url = [], variables.redis_url

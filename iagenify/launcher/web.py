@@ -85,7 +85,7 @@ def _greeting(listener: socket.socket, *, offer_link: bool) -> str:
         lines.append("To reach it from other machines, set IAGENIFY_PUBLIC_URL to the address they use.")
     if not accounts.anyone_can_sign_in():
         if offer_link:
-            admin, _ = accounts.ensure_user("admin")
+            admin, _ = accounts.ensure_user(accounts.ADMIN)
             lines += [
                 "Sign in with this link, which works once:",
                 settings.PUBLIC_URL + accounts.login_path(admin),
