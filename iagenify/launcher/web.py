@@ -1,43 +1,16 @@
-"""A web process: daphne on a socket that is already bound, with uploads kept on disk, not in memory."""
+"""A web process: daphne on a socket that is already bound, which says where it is once it is ready."""
 
-import asyncio
-import functools
-import io
 import os
 import socket
 import tempfile
-from typing import IO, Any
 
 import click
-from daphne.server import Server, reactor
+from daphne.server import reactor
 
 from iagenify.folder import DataFolder
 from iagenify.launcher import address, startup
+from iagenify.launcher.spooling import SpoolingFactory, SpoolingServer
 from iagenify.variables import Variables
-
-_BODY_CHUNK_BYTES = 256 * 1024
-
-
-class SpoolingServer(Server):  # type: ignore[misc]
-    """Daphne copies a whole request from Twisted's spool file into memory. This hands it on in pieces."""
-
-    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
-        if scope["type"] == "http" and not isinstance(protocol.content, io.BytesIO):
-            scope["spooled_body"], protocol.content = protocol.content, io.BytesIO()
-        return super().create_application(protocol, scope)
-
-
-async def _with_spooled_body(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
-    async def receive_from(body: IO[bytes]) -> Any:
-        if chunk := await asyncio.to_thread(body.read, _BODY_CHUNK_BYTES):
-            return {"type": "http.request", "body": chunk, "more_body": True}
-        return await receive()
-
-    if body := scope.pop("spooled_body", None):
-        with body:
-            await application(scope, functools.partial(receive_from, body), send)
-    else:
-        await application(scope, receive, send)
 
 
 def run(listener: socket.socket, *, offer_link: bool) -> None:
@@ -56,12 +29,12 @@ def run(listener: socket.socket, *, offer_link: bool) -> None:
     def adopt_listener() -> None:
         listener.setblocking(False)
         listener.set_inheritable(False)
-        reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
+        reactor.adoptStreamPort(listener.fileno(), listener.family, SpoolingFactory(server))
         click.echo(greeting)
 
     greeting = _greeting(listener, offer_link=offer_link)
     server = SpoolingServer(
-        functools.partial(_with_spooled_body, application),
+        application,
         endpoints=["adopted"],
         ready_callable=adopt_listener,
         proxy_forwarded_address_header="X-Forwarded-For" if settings.BEHIND_TLS_PROXY else None,

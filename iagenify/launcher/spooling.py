@@ -1,0 +1,46 @@
+"""Daphne, changed so that a large request stays on disk and reaches Django in pieces.
+
+Left alone, Twisted parses each upload for nothing, at a dozen times its size in memory and with every
+other request waiting, and daphne then copies it into memory once more.
+"""
+
+import asyncio
+import functools
+import io
+from typing import IO, Any
+
+from daphne.http_protocol import HTTPFactory, WebRequest
+from daphne.server import Server
+
+_CHUNK_BYTES = 256 * 1024
+
+
+class SpoolingFactory(HTTPFactory):  # type: ignore[misc]
+    def buildProtocol(self, addr: Any) -> Any:
+        protocol = super().buildProtocol(addr)
+        protocol.requestFactory = functools.partial(WebRequest, parsePOSTFormSubmission=False)
+        return protocol
+
+
+class SpoolingServer(Server):  # type: ignore[misc]
+    def __init__(self, application: Any, **options: Any) -> None:
+        super().__init__(functools.partial(_with_spooled_body, application), **options)
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        # Daphne is left an empty body, which becomes the request's last piece.
+        if scope["type"] == "http" and not isinstance(protocol.content, io.BytesIO):
+            scope["spooled_body"], protocol.content = protocol.content, io.BytesIO()
+        return super().create_application(protocol, scope)
+
+
+async def _with_spooled_body(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    async def receive_from(body: IO[bytes]) -> Any:
+        if chunk := await asyncio.to_thread(body.read, _CHUNK_BYTES):
+            return {"type": "http.request", "body": chunk, "more_body": True}
+        return await receive()
+
+    if body := scope.pop("spooled_body", None):
+        with body:
+            await application(scope, functools.partial(receive_from, body), send)
+    else:
+        await application(scope, receive, send)
