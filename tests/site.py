@@ -28,6 +28,8 @@ from iagenify.variables import NAMES
 
 ROOT = Path(__file__).parent.parent
 PARTS = ("broker", "worker", "web")
+# Without bytecode, each process would compile all that it imports.
+_NOT_INHERITED = (*NAMES, "DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE")
 
 
 def wait_until(condition, seconds=60, explain=lambda: ""):
@@ -63,11 +65,7 @@ class Site:
         self._log = self.folder / "log.txt"
         self._log.touch()
         self._cleanup = contextlib.ExitStack()
-        self.env = {
-            name: value
-            for name, value in os.environ.items()
-            if name not in (*NAMES, "DJANGO_SETTINGS_MODULE")
-        }
+        self.env = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         self.env |= {"IAGENIFY_DATA_DIR": str(self.data_dir), "PYTHONPATH": str(ROOT), **(env or {})}
         if os.environ.get("DATABASE_URL") and "DATABASE_URL" not in self.env:
             self.env["DATABASE_URL"] = self._cleanup.enter_context(_new_database(os.environ["DATABASE_URL"]))
@@ -193,6 +191,15 @@ class Site:
 
         with httpx2.Client(trust_env=False, verify=False) as client:
             self.wait_until(healthy)
+
+    def launch_demo(self, **fields):
+        """The id of a new run on the demo model, with a small file to read."""
+        notes = ("notes.txt", b"The warehouse lease ends on 30 June.\n\nThe rent is 4,200 a month.\n")
+        file = self.api.post("/files", files={"file": notes}).raise_for_status().json()["id"]
+        order = {"task": "When does the lease end?", "model": "demo", "budget": "1000", "max_steps": 30}
+        return (
+            self.api.post("/runs", json={**order, "files": [file], **fields}).raise_for_status().json()["id"]
+        )
 
     def wait_for_run(self, run_id, seconds=60):
         """The run as the API gives it, once it is neither queued nor running."""

@@ -23,10 +23,7 @@ def site(tmp_path_factory):
 
 
 def demo_status(site):
-    launched = site.api.post(
-        "/runs", json={"task": "Hello", "model": "demo", "budget": "100", "max_steps": 20}
-    )
-    return site.wait_for_run(launched.raise_for_status().json()["id"])["status"]
+    return site.wait_for_run(site.launch_demo())["status"]
 
 
 def test_the_first_start_prints_a_link_that_opens(site):
