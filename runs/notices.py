@@ -1,5 +1,7 @@
 """Sentences for people, kept untranslated until the reader's language is known."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -50,3 +52,11 @@ class BadValue(Problem):
 
 class WrongState(Problem):
     """An action that the run's status does not allow."""
+
+
+@contextmanager
+def blamed_on(field: str) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        raise BadValue(field, problem.notice) from None

@@ -1,0 +1,1 @@
+"""The agent loop and the budget rules. It sees storage only as a Journal."""

@@ -1,0 +1,60 @@
+"""Reads an agent's stored history into the state that the loop works on."""
+
+import orjson
+
+from runs.agent.state import AgentState, CallState, Remark, Setup, StepState, Window
+from runs.models import Agent, Call
+from runs.models.history import MAIN
+from runs.providers.contract import Reply, ToolCall, ToolDefinition
+
+
+def load_main(run_id: int) -> AgentState:
+    return load(Agent.objects.get(run_id=run_id, name=MAIN))
+
+
+def load(row: Agent) -> AgentState:
+    """The agent, with the subagents that it is still waiting for."""
+    calls: dict[int, list[CallState]] = {}
+    for step_id, pk, provider_id, name, arguments, state, result in Call.objects.filter(
+        step__agent=row
+    ).values_list("step_id", "pk", "provider_id", "name", "arguments", "state", "result"):
+        calls.setdefault(step_id, []).append(
+            CallState(pk, ToolCall(provider_id, name, arguments), state, result)
+        )
+
+    agent = bare(row)
+    finished = row.steps.exclude(ending="").order_by("number")
+    for pk, number, text, native, ending, tokens in finished.values_list(
+        "pk", "number", "text", "native", "ending", "tokens"
+    ):
+        made = calls.get(pk, [])
+        reply = Reply(text, tuple(call.call for call in made), orjson.loads(native) if native else None)
+        agent.steps.append(StepState(pk, number, reply, ending, tokens, made))
+    agent.remarks = [Remark(**remark) for remark in row.remarks.values("before_step", "kind", "text", "key")]  # type: ignore[arg-type]
+
+    pending: dict[int | None, CallState] = {call.id: call for call in agent.pending}
+    for subagent in Agent.objects.filter(parent_call__in=pending):
+        pending[subagent.parent_call_id].subagent = load(subagent)
+    return agent
+
+
+def bare(row: Agent) -> AgentState:
+    """The agent without its steps and remarks."""
+    return AgentState(
+        id=row.pk,
+        name=row.name,
+        depth=row.depth,
+        task=row.task,
+        setup=_setup(row.setup) if row.setup else None,
+        window=Window(**row.window),
+        report=row.report,
+        missing=row.missing,
+        report_step=row.report_step,
+    )
+
+
+def _setup(text: str) -> Setup:
+    stored = orjson.loads(text)
+    return Setup(
+        stored["system"], tuple(ToolDefinition(**tool) for tool in stored["tools"]), stored["page_chars"]
+    )

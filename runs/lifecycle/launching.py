@@ -1,0 +1,98 @@
+"""New runs."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs import ledger, orders, wakeups
+from runs.agent import prompts
+from runs.locking import changing
+from runs.models import Agent, Attachment, Run, Status, Upload, User
+from runs.notices import Notice, WrongState
+from runs.orders import Order, Relaunch
+from runs.tools.workspace import unique_name
+from runs.uploads import workspace_of
+
+MESSAGE_LIFE = timedelta(seconds=3)  # After this, the sweeper asks for a worker again.
+
+
+def launch(owner: User, order: Order) -> Run:
+    run, uploads = _checked(owner, order)
+    with transaction.atomic():
+        return _start(run, run.task, uploads)
+
+
+def relaunch(origin: Run, change: Relaunch) -> Run:
+    """A new run from zero, linked to `origin`, which keeps its status, charges and result."""
+    if origin.is_active or origin.deleted:
+        raise WrongState(Notice("Only a run that has ended can be relaunched."))
+    order = Order(
+        task=origin.task,
+        model=change.model or origin.model.name,
+        budget=change.budget,
+        max_steps=origin.max_steps if change.max_steps is None else change.max_steps,
+        tools=origin.tools,
+        files=list(origin.attachments.values_list("upload_id", flat=True)),
+        strict=origin.strict,
+        notes=origin.notes,
+        label=origin.label,
+        subagent_model=origin.subagent_model.name if origin.subagent_model else "",
+    )
+    run, uploads = _checked(origin.owner, order)
+    run.relaunched_from = origin
+    task = run.task
+    if change.reuse_findings and origin.result:
+        task = prompts.with_findings(task, origin.result, origin.missing)
+    with transaction.atomic():
+        with changing(origin.pk) as decided:
+            decided.needs_decision = False
+        return _start(run, task, uploads)
+
+
+def attach(run: Run, uploads: Sequence[Upload]) -> list[str]:
+    """Returns the names that the new files have in the run."""
+    present = dict(run.attachments.values_list("upload_id", "name"))
+    taken = [*present.values(), *(file.name for file in workspace_of(run).written())]
+    added = []
+    for upload in uploads:
+        if upload.pk not in present:
+            taken.append(unique_name(upload.name, taken))
+            added.append(Attachment(run=run, upload=upload, name=taken[-1]))
+    return [attachment.name for attachment in Attachment.objects.bulk_create(added)]
+
+
+def queue(run: Run) -> None:
+    run.status = Status.QUEUED
+    run.lease_until = timezone.now() + MESSAGE_LIFE
+    wakeups.enqueue(run.pk)
+
+
+def _checked(owner: User, order: Order) -> tuple[Run, list[Upload]]:
+    subagent_model = order.subagent_model
+    run = Run(
+        owner=owner,
+        task=orders.checked_task(order.task),
+        budget=orders.checked_budget(order.budget),
+        max_steps=orders.checked_steps(order.max_steps),
+        model=orders.checked_model("model", order.model),
+        subagent_model=orders.checked_model("subagent_model", subagent_model) if subagent_model else None,
+        tools=orders.checked_tools(order.tools, order.strict),
+        label=orders.checked_label(order.label),
+        strict=order.strict,
+        notes=order.notes,
+    )
+    return run, orders.checked_files(owner, order.files, run.tools)
+
+
+def _start(run: Run, task: str, uploads: Sequence[Upload]) -> Run:
+    run.lease_until = timezone.now() + MESSAGE_LIFE
+    run.save()
+    Agent.objects.create(run=run, task=task)
+    if uploads:
+        attach(run, uploads)
+    ledger.record_limits(run, run.owner)
+    wakeups.enqueue(run.pk)
+    wakeups.announce(run.pk, run.owner_id)
+    return run

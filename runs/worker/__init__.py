@@ -1,0 +1,1 @@
+"""Runs runs: the journal over the ORM, the leases, and recovery."""
