@@ -110,7 +110,7 @@ class Files:
     async def _write(self, call: WriteFile) -> ToolResult:
         file = await off_loop(self._workspace.write, call.path, call.content)
         self._texts.pop(file.name, None)
-        return ToolResult(f"Saved {file.name} ({file.size} bytes).")
+        return ToolResult(file.confirmation)
 
     def _sources(self, read: list[tuple[str, str]]) -> tuple[Source, ...]:
         # The agent's own notes are no evidence.

@@ -2,29 +2,17 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+from importlib import import_module
 
 from runs.tools.contract import Tool
+from runs.tools.files import Files
+from runs.tools.settings import BUILT_IN_SETS, SearchService, ToolSettings
+from runs.tools.threads import off_loop
 from runs.tools.workspace import Workspace
 
-BUILT_IN_SETS = ("files", "subagents", "python", "web")
+__all__ = ["BUILT_IN_SETS", "SearchService", "ToolSettings", "open_tools"]
 
-
-@dataclass(frozen=True)
-class SearchService:
-    kind: Literal["tavily", "searxng"]
-    url: str
-    api_key: str = field(repr=False)
-    price: int  # Micro-credits for a SearXNG search, or for one Tavily credit.
-
-
-@dataclass(frozen=True)
-class ToolSettings:
-    mcp_config: Path
-    search: SearchService | None
-    allowed_hosts: tuple[str, ...] = ()  # Private hosts that `fetch_url` may reach: `host` or `host:port`.
+_loaded: set[str] = set()
 
 
 @asynccontextmanager
@@ -35,7 +23,31 @@ async def open_tools(
     tools: list[Tool] = []
     async with AsyncExitStack() as stack:
         if "files" in sets:
-            from runs.tools.files import Files
-
             tools += (await stack.enter_async_context(aclosing(Files(workspace, page_chars)))).tools()
+        if "python" in sets:
+            await _load("runs.tools.python")
+            from runs.tools.python import python_tool
+
+            tools.append(python_tool(workspace))
+        if "web" in sets:
+            await _load("runs.tools.web.fetch", "runs.tools.web.search")
+            from runs.tools.web.fetch import fetch_tool
+            from runs.tools.web.search import search_tool
+
+            tools.append(fetch_tool(settings.allowed_hosts))
+            if settings.search:
+                tools.append(search_tool(settings.search))
+        if names := sorted(set(sets) - set(BUILT_IN_SETS)):
+            await _load("runs.tools.mcp.tools")
+            from runs.tools.mcp.tools import open_servers
+
+            tools += await stack.enter_async_context(open_servers(names, settings.mcp_config, required))
         yield tools
+
+
+async def _load(*modules: str) -> None:
+    """A first import takes up to a second, which the other runs on this loop should not wait for."""
+    for module in modules:
+        if module not in _loaded:
+            await off_loop(import_module, module)
+            _loaded.add(module)

@@ -30,6 +30,10 @@ class WrittenFile:
     name: str
     size: int  # Bytes.
 
+    @property
+    def confirmation(self) -> str:
+        return f"Saved {self.name} ({self.size} bytes)."
+
 
 def unique_name(name: str, taken: Iterable[str]) -> str:
     """An uploaded name made safe, and numbered if another file has it in any letter case."""
@@ -74,7 +78,7 @@ class Workspace:
         """The real name and the text of the one file that `path` means, whatever its case and accents."""
         if path in self.attachments:
             return path, self.attachments[path]
-        files, wanted = self.files(), _flatten(path)
+        files, wanted = self.files(), flat_name(path)
         for spelling in (str, str.casefold, _fold):
             matches = [name for name in files if spelling(name) == spelling(wanted)]
             if len(matches) == 1:
@@ -84,16 +88,19 @@ class Workspace:
         known = ", ".join(list(files)[:20]) + (", ..." if len(files) > 20 else "")
         raise WorkspaceError(f"There is no file named {path[:200]!r}. Files: {known or 'none'}.")
 
-    def write(self, path: str, content: str, *, append: bool = False) -> WrittenFile:
-        """Blocks until the file is on disk."""
-        name, data = _flatten(path), content.encode(errors="replace")
+    def writable_name(self, path: str) -> str:
+        name = flat_name(path)
         if name.casefold() in map(str.casefold, self.attachments):
             raise WorkspaceError(f"{name!r} is an attachment and cannot be changed. Use another name.")
+        return name
+
+    def write(self, path: str, content: str) -> WrittenFile:
+        """Blocks until the file is on disk."""
+        name, data = self.writable_name(path), content.encode(errors="replace")
         with self._writing:
             others = {file.name.casefold(): file for file in self.written()}
             if earlier := others.pop(name.casefold(), None):
                 name = earlier.name
-                data = (self.root / name).read_bytes() + data if append else data
             if len(data) > MAX_WRITTEN_FILE_BYTES:
                 raise WorkspaceError(f"A file can hold {MAX_WRITTEN_FILE_BYTES >> 20} MB at most.")
             if len(others) >= MAX_WRITTEN_FILES:
@@ -134,7 +141,7 @@ def _sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _flatten(path: str) -> str:
+def flat_name(path: str) -> str:
     # Folders become part of the name: refusing them would throw away content that was paid for.
     parts = [part for part in _FOLDER_MARK.split(path) if part not in ("", ".")]
     name = _clean("_".join(parts))

@@ -1,0 +1,1 @@
+"""Tools from MCP servers. `config` is light to import, and starts nothing."""

@@ -1,0 +1,1 @@
+"""The `web` tools: fetching a page, and searching."""
