@@ -1,0 +1,1 @@
+"""What an admin sets up: members, models and web search."""
