@@ -1,0 +1,1 @@
+"""The JSON API: a thin door onto the same lifecycle and validation as the pages."""

@@ -1,0 +1,1 @@
+"""The Spend page, the charges behind its figures, and their download."""
