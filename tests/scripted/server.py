@@ -20,10 +20,10 @@ from tests.scripted.turns import Drop, EndEarly, ErrorEvent, Hang, NoUsage, Refu
 
 KEY = "sk-scripted-0123456789abcdef"
 MODELS = {
-    "openai": "gpt-5",
-    "anthropic": "claude-sonnet-4-5",
-    "google": "gemini-2.5-flash",
-    "openrouter": "anthropic/claude-sonnet-4.5",
+    "openai": "gpt-6-sol",
+    "anthropic": "claude-sonnet-4-6",
+    "google": "gemini-3.8-flash",
+    "openrouter": "anthropic/claude-sonnet-4.6",
     "ollama": "qwen3:8b",
     "openai-compatible": "scripted",
 }
