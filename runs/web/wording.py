@@ -1,0 +1,42 @@
+"""Notices and amounts in the reader's language. Rounding never turns a cost into zero or hides a limit."""
+
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from django.utils.formats import number_format
+from django.utils.translation import gettext
+
+from runs.credits import to_credits, to_usd
+from runs.notices import Notice
+
+
+def say(notice: Notice | dict[str, Any]) -> str:
+    """A notice, or a stored one, as plain text."""
+    if isinstance(notice, dict):
+        notice = Notice.load(notice)
+    values = {name: it if isinstance(it, str) else number(it) for name, it in notice.values.items()}
+    return gettext(notice.template) % values
+
+
+def number(value: Decimal | int, least_places: int = 0) -> str:
+    """Every digit that counts, with the language's marks."""
+    places = len(f"{value:f}".partition(".")[2].rstrip("0")) if isinstance(value, Decimal) else 0
+    return number_format(value, max(least_places, places), force_grouping=True)
+
+
+def credits(micro: int, limit: int | None = None) -> str:
+    """Rounded for reading, unless that would put it on `limit` or on its other side."""
+    exact = to_credits(micro)
+    shown = _rounded(exact)
+    if limit is not None and shown.compare(to_credits(limit)) != exact.compare(to_credits(limit)):
+        shown = exact
+    return number(shown, 2)
+
+
+def usd(micro: int) -> str:
+    return f"US$\N{NO-BREAK SPACE}{number(_rounded(to_usd(micro)), 2)}"
+
+
+def _rounded(value: Decimal) -> Decimal:
+    """To two places, or to two significant digits if that is finer."""
+    return value.quantize(Decimal(1).scaleb(min(-2, value.adjusted() - 1)), ROUND_HALF_UP)
