@@ -6,7 +6,8 @@ once, follows no redirect, and has its reply metered to the end before the SDK r
 
 import asyncio
 import json
-from collections.abc import Callable
+import time
+from collections.abc import AsyncIterable, Callable
 from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from runs.providers.streams import Meter
 CONNECT_SECONDS = 15.0
 SILENCE_SECONDS = 600.0  # Hidden reasoning, or a long prompt on a local model, is silent for minutes.
 CALL_SECONDS = 3600.0
+_BUSY_STREAMS = 16
+_GATHER_SECONDS = 0.1
 
 
 @dataclass
@@ -62,6 +65,8 @@ def client_options(base_url: str) -> dict[str, Any]:
 
 
 class Gateway(httpx2.AsyncClient):
+    _streams = 0
+
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         exchange = current_exchange.get()
         if exchange.sent:
@@ -106,9 +111,26 @@ class Gateway(httpx2.AsyncClient):
             if not response.is_success or "html" in kind or "application/json" in kind:
                 await _take_unstreamed(response, exchange)
                 return
-            async for data in response.aiter_bytes():
-                exchange.meter.feed(data)
-            exchange.meter.feed(b"\n\n")
+            await self._read(response, exchange.meter)
+
+    async def _read(self, response: httpx2.Response, meter: Meter) -> None:
+        # We ask for no compression, and the decoding layers are slow even with nothing to do.
+        chunks = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
+        assert isinstance(chunks, AsyncIterable)
+        self._streams += 1
+        try:
+            waits, idle_since = 0, time.monotonic()
+            async for data in chunks:
+                waits += time.monotonic() - idle_since > 0.001
+                meter.feed(data)
+                if waits >= 3 and self._streams >= _BUSY_STREAMS and not meter.ended:
+                    # Waking for a chunk costs more than reading it, so let a few gather.
+                    await asyncio.sleep(_GATHER_SECONDS)
+                    waits = 2
+                idle_since = time.monotonic()
+            meter.feed(b"\n\n")
+        finally:
+            self._streams -= 1
 
 
 async def _take_unstreamed(response: httpx2.Response, exchange: Exchange) -> None:

@@ -11,6 +11,8 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal
 
+import orjson
+
 from runs.credits import from_usd
 from runs.providers.contract import Receipt
 from runs.providers.pricing import Usage
@@ -42,10 +44,10 @@ class Meter(ABC):
             if line.startswith(b"data:"):
                 self._data.append(line[5:])
             elif self._data and not line.strip():
-                payload = b"\n".join(self._data).decode(errors="replace").strip()
+                payload = b"\n".join(self._data).strip()
                 self._data.clear()
-                if payload and payload != "[DONE]":
-                    self._take(json.loads(payload))
+                if payload and payload != b"[DONE]":
+                    self._take(_parsed(payload))
         if self.receipt.text is not text:
             self.receipt.on_text()
 
@@ -214,6 +216,13 @@ class GeminiMeter(Meter):
                 usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
                 usage.get("cachedContentTokenCount"),
             )
+
+
+def _parsed(payload: bytes) -> Any:
+    try:
+        return orjson.loads(payload)
+    except orjson.JSONDecodeError:  # It refuses half a character, which a paid reply may well hold.
+        return json.loads(payload.decode(errors="replace"))
 
 
 def meter_for(provider: str, receipt: Receipt) -> Meter:
