@@ -1,6 +1,5 @@
 """The models that runs may use. One is saved, and called, only if its price is known."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from decimal import Decimal
@@ -14,7 +13,6 @@ from runs.models.sealing import seal, unseal
 from runs.notices import BadValue, Notice, Problem, WrongState, blamed_on
 from runs.providers import catalogue
 from runs.providers.contract import DEFAULT_OUTPUT_CAP, ModelSpec
-from runs.providers.demo import DEMO_SPEC
 from runs.providers.pricing import Prices, Rates
 
 ASSUMED_CONTEXT = 128_000  # If it is smaller, the provider says so, and the history is cut to fit.
@@ -40,15 +38,11 @@ def available() -> QuerySet[ModelConfig]:
     return ModelConfig.objects.filter(removed=False).order_by("pk")
 
 
-def environment_key(provider: str, base_url: str) -> str:
-    """A key from the environment goes to its own provider only."""
-    variable = catalogue.PROVIDERS[provider].key_variable
-    return os.environ.get(variable, "").strip() if variable and not base_url else ""
-
-
 def spec_of(config: ModelConfig) -> ModelSpec:
     """Raises Problem, naming the fix, if the model cannot be called."""
     if config.is_demo:
+        from runs.providers.demo import DEMO_SPEC
+
         return DEMO_SPEC
     if config.removed:
         raise Problem(Notice("The model %(name)s was removed. Relaunch with another.", name=config.name))
@@ -70,7 +64,7 @@ def spec_of(config: ModelConfig) -> ModelSpec:
         context_tokens=config.context_tokens or (entry and entry.context_tokens) or ASSUMED_CONTEXT,
         max_output_tokens=config.max_output_tokens,
         base_url=config.base_url,
-        api_key=unseal(config.sealed_key) or environment_key(config.provider, config.base_url),
+        api_key=unseal(config.sealed_key) or catalogue.environment_key(config.provider, config.base_url),
         reasoning_effort=config.reasoning_effort,
         reasons=config.reasoning_effort != "none"
         and bool(config.reasoning_effort or (entry and entry.reasons)),
@@ -109,10 +103,14 @@ def checked(order: ModelOrder, config: ModelConfig | None = None) -> ModelConfig
     )
     config.rates = "" if order.prices is None else _checked_rates(order.prices).dump()
     with blamed_on("api_key"):
-        key = unseal(config.sealed_key) or environment_key(config.provider, base_url)
+        key = unseal(config.sealed_key) or catalogue.environment_key(config.provider, base_url)
     with blamed_on("prices"):
         spec_of(config)
-    if catalogue.PROVIDERS[config.provider].needs_key and not (key or base_url):
+    if (
+        catalogue.PROVIDERS[config.provider].needs_key
+        and not key
+        and catalogue.is_own_address(config.provider, base_url)
+    ):
         raise BadValue("api_key", Notice("Enter the API key."))
     return config
 

@@ -1,6 +1,7 @@
-"""Text that every database can store."""
+"""Text that every database and encoder accepts: no NUL and no lone surrogate."""
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", "")

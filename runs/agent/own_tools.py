@@ -2,25 +2,29 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import date
+from typing import Annotated
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from runs.agent import prompts
 from runs.agent.journal import Journal
 from runs.agent.state import MAX_DEPTH, AgentState, Setup
 from runs.providers.contract import ModelSpec, ToolDefinition
+from runs.text import storable
 from runs.tools.contract import Tool, ToolResult
 from runs.tools.definition import define
 
 LARGEST_PAGE = 12_000
+
+Text = Annotated[str, AfterValidator(storable)]
 
 
 class Report(BaseModel):
     """Save all your findings so far, in Markdown, replacing the last report. The user sees it if the
     run stops."""
 
-    findings: str = Field(min_length=1)
-    missing: list[str] = Field([], description="What is still to do")
+    findings: Text = Field(min_length=1)
+    missing: list[Text] = Field([], description="What is still to do")
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -42,7 +46,7 @@ class Delegate(BaseModel):
     """Give a self-contained task to a subagent with your tools but none of your context, and get its
     answer. Several in one reply run side by side, on your budget."""
 
-    task: str = Field(min_length=1)
+    task: Text = Field(min_length=1)
 
 
 def page_chars(*specs: ModelSpec) -> int:

@@ -21,7 +21,7 @@ from runs.providers.pricing import Usage
 REFUSED_TRIES = 7  # About a minute of back-off, the window of most rate limits.
 INVITED_TRIES = 20  # When the provider says when to come back.
 BILLED_TRIES = 3
-LONGEST_WAIT = 900
+FIRST_WAIT, LONGEST_WAIT = 1.0, 900  # Seconds.
 TYPICAL_REPLY = 400  # Tokens.
 
 
@@ -39,7 +39,7 @@ class Tries:
             return None
         if error.retry_after is not None:
             return error.retry_after if error.retry_after <= LONGEST_WAIT else None
-        return 2.0 ** min(self.refused + self.billed - 1, 5) * random.uniform(1, 1.25)
+        return FIRST_WAIT * 2.0 ** min(self.refused + self.billed - 1, 5) * random.uniform(1, 1.25)
 
 
 class Steps:

@@ -58,6 +58,8 @@ class ThreadedDatabase:
             while len(batch) < most and not self._jobs.empty():
                 batch.append(self._jobs.get())
             self._apply(batch)
+            if self._jobs.empty():
+                hand_back_connection()
 
     def _apply(self, batch: list[Job]) -> None:
         try:
@@ -76,14 +78,15 @@ class ThreadedDatabase:
 def _commit(changes: list[Callable[[], Any]]) -> list[Any]:
     """Waits out a full disk or an absent server, because the changes hold results that were paid for."""
     while True:
-        results = None
+        committing = False
         try:
             with transaction.atomic():
                 results = [change() for change in changes]
+                committing = True
             return results
         except (OperationalError, InterfaceError) as error:
             connection.close()
-            if results is not None and connection.vendor != "sqlite":
+            if committing and connection.vendor != "sqlite":
                 raise  # The commit may have gone through. Recovery will find out.
             logger.error("The database cannot be written, and will be tried again: %s", error)
             time.sleep(1)

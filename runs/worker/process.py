@@ -29,9 +29,9 @@ SUSPECT_FROM = 3  # Crashes.
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, database: ThreadedDatabase) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"[-100:]
-        self.database = ThreadedDatabase()
+        self.database = database
         self._runners: dict[Lease, Runner] = {}
         self._suspect: Runner | None = None
         self._parking = False
@@ -58,10 +58,10 @@ class Worker:
         finally:
             del self._runners[lease]
 
-    def park(self) -> None:
+    def park(self, grace: float = GRACE) -> None:
         """Let calls in flight finish for a short while, then leave the runs for the next start."""
         self._parking = True
-        for now, seconds in ((False, GRACE), (True, 2)):
+        for now, seconds in ((False, grace), (True, 2)):
             for runner in list(self._runners.values()):
                 _halt(runner, Halt("parked"), now)
             deadline = time.monotonic() + seconds

@@ -4,6 +4,7 @@ import threading
 
 from celery import shared_task
 
+from runs.worker.database import ThreadedDatabase
 from runs.worker.process import Worker
 
 _lock = threading.Lock()
@@ -13,7 +14,7 @@ _worker: Worker | None = None
 def _this_process() -> Worker:
     global _worker
     with _lock:
-        _worker = _worker or Worker()
+        _worker = _worker or Worker(ThreadedDatabase())
         return _worker
 
 

@@ -1,0 +1,216 @@
+from decimal import Decimal
+from itertools import pairwise
+
+import pytest
+
+from runs.models import Call as CallRow
+from runs.models import Remark
+from tests.lab import busywork, charges, credits, delegate, endless, paid, reply, report
+from tests.scripted import Call, Turn
+
+CLAUDE = {
+    name: Decimal(rate)
+    for name, rate in dict(input=3, output=15, cache_read="0.3", cache_write="3.75").items()
+}
+
+
+def said(request):
+    return "\n".join(message.text for message in request.messages)
+
+
+def notes(run):
+    return list(Remark.objects.filter(agent__run=run).values_list("before_step", "text"))
+
+
+def test_a_repeated_call_gets_a_nudge_and_then_stops_the_run(lab):
+    run = lab.run(lambda request: reply(1, "list_files"))
+    assert (run.status, run.stop_reason, run.steps) == ("stopped", "loop", 5)
+    assert ["same calls" in said(request) for request in lab.requests] == [False] * 3 + [True] * 2
+    with pytest.raises(Exception, match="should do next"):
+        lab.resume(run, budget=2000)
+
+
+def test_a_short_cycle_is_a_loop(lab):
+    run = lab.run(lambda request: reply(1, Call("search_files", {"query": "abc"[request.step % 3]})))
+    assert (run.stop_reason, run.steps) == ("loop", 15)
+
+
+def test_a_looping_subagent_ends_alone_and_its_parent_hears_why(lab):
+    def script(request):
+        if request.task == "part":
+            return reply(1, "list_files")
+        return reply(1, text=request.results[0].text) if request.step else reply(1, delegate("part"))
+
+    run = lab.run(script)
+    assert (run.status, credits(run.spent_on_subagents)) == ("completed", 5)
+    assert "repeating" in run.result
+
+
+def test_polling_whose_result_changes_is_no_loop(lab):
+    def script(request):
+        (run.workspace_root / "status").write_text(f"{request.step}% done")
+        return reply(1, Call("read_file", {"path": "status"}))
+
+    run = lab.launch(script, max_steps=12)
+    run.workspace_root.mkdir(parents=True)
+    assert lab.work(run).stop_reason == "steps"
+
+
+def test_notes_come_at_half_at_four_fifths_and_before_the_last_step(lab):
+    given = notes(lab.run(endless(10), budget=100))
+    assert [step for step, _ in given] == [6, 9, 10]
+    assert given[0][1] == "Remaining: 50 of 100 credits and 45 of 50 steps."
+    assert "last step" in given[2][1]
+
+
+def test_notes_can_be_switched_off(lab):
+    assert notes(lab.run(endless(10), budget=100, notes=False)) == []
+
+
+def test_after_a_raise_the_agent_is_told_to_go_on(lab):
+    run = lab.run(endless(1), max_steps=2)
+    lab.provider.script = [reply(1, text="Done")]
+    run = lab.resume(run, max_steps=20)
+    assert "go on" in lab.requests[-1].messages[-1].text
+    assert not run.answered_at_limit
+
+
+def test_each_request_begins_with_the_whole_of_the_one_before_across_a_stop(each_format):
+    def script(request):
+        return reply(10, busywork(request), text="Next.", thinking="Hmm.")
+
+    run = each_format.run(script, budget=60)
+    run = each_format.resume(each_format.resume(run, budget=80), budget=100, request="Look closer.")
+    assert run.steps == 10
+    assert len(notes(run)) > 3
+    assert all(later.extends(earlier) for earlier, later in pairwise(each_format.requests))
+
+
+def heeding(work):
+    """An agent that works until it is told to stop."""
+    return lambda request: (
+        reply(10, text=f"{request.task}: answer") if "last step" in said(request) else work(request)
+    )
+
+
+@pytest.mark.parametrize(
+    "limits", [{"budget": 45}, {"budget": 45, "strict": True}, {"max_steps": 4}], ids=str
+)
+def test_an_agent_that_heeds_the_note_answers_at_the_limit(lab, limits):
+    run = lab.run(heeding(endless(10)), **limits)
+    assert (run.status, run.answered_at_limit, run.needs_decision) == ("completed", True, True)
+    assert run.steps >= 4
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("subagents", [1, 3, 8])
+def test_subagents_are_asked_early_enough_for_their_parent_to_answer(lab, subagents, strict):
+    def work(request):
+        if request.task != "Look into it.":
+            return reply(10, busywork(request))
+        if request.step:
+            return reply(10, text="Whole")
+        return reply(10, *(delegate(f"part {n}") for n in range(subagents)))
+
+    run = lab.run(heeding(work), budget=300, strict=strict)
+    assert run.status == "completed"
+    assert credits(run.spent) >= 200
+
+
+def test_a_subagent_that_reports_when_asked_hands_over_at_once(lab):
+    def script(request):
+        if request.task == "part":
+            return reply(10, report("Clue", "Gap") if "last step" in said(request) else busywork(request))
+        return reply(10, text=request.results[0].text) if request.step else reply(10, delegate("part"))
+
+    run = lab.run(script, budget=100)
+    assert run.status == "completed"
+    assert "Clue" in run.result
+
+
+def test_a_model_that_only_asks_for_tools_still_leaves_what_was_found(lab):
+    files = [lab.upload("a.txt", "The rent is 4,200.")]
+    run = lab.run([reply(10, Call("read_file", {"path": "a.txt"}))], budget=5, files=files)
+    assert "The rent is 4,200." in run.result
+
+
+def test_the_partial_result_is_the_latest_report_before_any_later_text(lab):
+    script = [reply(1, report("Old")), reply(1, report("New", "Gap")), reply(1, "list_files", text="Chatter")]
+    run = lab.run(script, max_steps=3)
+    assert (run.result, run.missing, run.result_step) == ("New", ["Gap"], 2)
+
+
+def test_an_oversized_result_is_stored_whole_and_can_be_read_on(lab, shop_url):
+    lab.shop(shop_url)
+    text = "a" * 12_000 + "b" * 8_000
+    script = [
+        reply(1, paid(text=text)),
+        reply(1, Call("read_result", {"id": "1.1", "offset": 12_000})),
+        "Done",
+    ]
+    lab.run(script)
+    first, second = (result.text for result in lab.requests[-1].results)
+    assert first.endswith('read_result(id="1.1", offset=12000)]')
+    assert (second, CallRow.objects.first().result) == ("b" * 8_000, text)
+
+
+def reading(lab, steps, thinking=""):
+    """An agent that reads a long file, a page a step."""
+    files = [lab.upload("long.txt", "".join(f"Line {n} of the long file.\n" for n in range(40_000)))]
+
+    def script(request):
+        done = len(lab.provider.bill)
+        if done == steps:
+            return "Done"
+        return Turn("", [Call("read_file", {"path": "long.txt", "offset": done * 9000})], thinking=thinking)
+
+    return lab.run(script, budget=100_000, max_steps=500, files=files)
+
+
+def rewrites(requests):
+    return sum(not later.extends(earlier) for earlier, later in pairwise(requests))
+
+
+@pytest.mark.parametrize("told", [12_000, 128_000], ids=["window known", "window smaller than told"])
+def test_a_long_run_never_dies_of_overflow_and_its_history_stays_whole(each_format, told):
+    each_format.provider.context_tokens = 12_000
+    each_format.model(context_tokens=told)
+    run = reading(each_format, 12, thinking="Hmm.")
+    assert (run.status, run.steps) == ("completed", 13)
+    assert min(len(result) for result in CallRow.objects.values_list("result", flat=True)) > 7000
+    assert "read_result" in said(each_format.requests[-1])
+
+
+def test_a_run_whose_own_replies_fill_the_window_drops_old_steps_and_keeps_its_report(lab):
+    lab.provider.context_tokens = 8000
+    lab.model(context_tokens=8000)
+
+    def script(request):
+        if request.number == 0:
+            return Turn("", [report("The key finding")])
+        return Turn("Words. " * 300, [busywork(request)]) if request.number < 40 else "Done"
+
+    assert lab.run(script).status == "completed"
+    assert "The key finding" in said(lab.requests[-1])
+    assert lab.requests[-1].task == "Look into it."
+
+
+def test_a_task_that_cannot_fit_fails_in_plain_words(lab):
+    lab.provider.context_tokens = 2000
+    run = lab.run(["Never"], task="Words. " * 3000)
+    assert (run.status, charges(run)) == ("failed", [])
+
+
+def test_old_results_are_hidden_in_batches_when_that_pays(lab):
+    lab.format = "anthropic"
+    lab.model(prices=CLAUDE, context_tokens=1_000_000)
+    run = reading(lab, 60)
+    assert 1 <= rewrites(lab.requests) <= 6
+    assert run.cache_saving > 2 * run.spent
+
+
+def test_thinking_that_is_bound_to_the_prefix_is_given_up_only_for_the_window(lab):
+    lab.format = "anthropic"
+    lab.model(prices=CLAUDE, context_tokens=1_000_000)
+    reading(lab, 60, thinking="Hmm.")
+    assert rewrites(lab.requests) == 0
