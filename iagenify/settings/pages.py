@@ -8,9 +8,9 @@ MIDDLEWARE = [
     "runs.web.health.answer",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "runs.web.middleware.localize",
+    "django.middleware.common.CommonMiddleware",
     # Before the CSRF check, so that a form sent after its session ended leads to the sign-in page.
     "runs.web.middleware.SignInRequired",
     "django.middleware.csrf.CsrfViewMiddleware",

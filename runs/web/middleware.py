@@ -67,6 +67,10 @@ def viewer_locale(user: object, cookies: Mapping[str, str], accept_language: str
     )
 
 
+def request_locale(request: HttpRequest, user: object) -> Locale:
+    return viewer_locale(user, request.COOKIES, request.headers.get("Accept-Language", ""))
+
+
 def socket_locale(scope: Mapping[str, Any]) -> Locale:
     """`viewer_locale` for a scope that has been through Channels' AuthMiddlewareStack."""
     accept_language = dict(scope.get("headers", ())).get(b"accept-language", b"")
@@ -75,12 +79,12 @@ def socket_locale(scope: Mapping[str, Any]) -> Locale:
 
 @cache
 def zone_names() -> frozenset[str]:
-    return frozenset(zoneinfo.available_timezones())
+    return frozenset(zoneinfo.available_timezones() - {"Factory", "localtime"})
 
 
 def localize(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        locale = viewer_locale(request.user, request.COOKIES, request.headers.get("Accept-Language", ""))
+        locale = request_locale(request, request.user)
         # They stay active until the request has finished, since a download is written after its view returns.
         translation.activate(locale.language)
         timezone.activate(locale.zone)
@@ -114,7 +118,7 @@ def protect(get_response: Handler) -> Handler:
 class SignInRequired(LoginRequiredMiddleware):
     """Every view needs a signed-in user, unless it is `login_not_required`. The API checks its own keys."""
 
-    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:
         return None if request.path_info.startswith(API_PREFIX) else super().process_view(request, *view)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
