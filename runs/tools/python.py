@@ -6,6 +6,7 @@ Files that the code writes are saved only if it ends without an error, so none i
 import ast
 import asyncio
 from collections.abc import Callable
+from io import StringIO
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,7 +21,7 @@ from runs.tools.workspace import MAX_WRITTEN_FILE_BYTES, Workspace, WorkspaceErr
 
 MAX_SECONDS = 30
 MAX_MEMORY_BYTES = 512 * 2**20
-MAX_OUTPUT_BYTES = 200_000
+MAX_OUTPUT_CHARS = 200_000
 _MAX_FILE_OPERATIONS = 1_000_000
 _ROOT = PurePosixPath("/")
 
@@ -39,7 +40,7 @@ class RunPython(BaseModel):
 
 def python_tool(workspace: Workspace) -> Tool:
     async def run(call: RunPython) -> ToolResult:
-        files, output = _Files(workspace), monty.CollectString(MAX_OUTPUT_BYTES)
+        files, output = _Files(workspace), StringIO()
         async with _interpreters:
             error = await _execute(call.code, files, output)
         notes = [error] if error else []
@@ -50,25 +51,39 @@ def python_tool(workspace: Workspace) -> Tool:
                 await off_loop(files.save, notes)
             except WorkspaceError as refusal:
                 notes.append(error := str(refusal))
-        text = "\n".join(filter(None, [output.output.rstrip("\n"), *notes]))
+        text = "\n".join(filter(None, [output.getvalue().rstrip("\n"), *notes]))
         return ToolResult(text or "No output.", failed=bool(error), sources=tuple(files.sources))
 
     return define("run_python", RunPython, run, repeatable=False)
 
 
-async def _execute(code: str, files: "_Files", output: monty.CollectString) -> str:
+async def _execute(code: str, files: "_Files", output: StringIO) -> str:
     """The error, if there was one."""
     limits = monty.ResourceLimits(
         max_feed_duration_secs=MAX_SECONDS + 1,  # Ends the process even if we are gone.
         max_memory=MAX_MEMORY_BYTES,
         max_suspensions=_MAX_FILE_OPERATIONS,
     )
+    deadline, printed = asyncio.timeout(MAX_SECONDS), 0
+
+    def collect(_stream: str, text: str) -> None:
+        nonlocal printed
+        output.write(text[: max(0, MAX_OUTPUT_CHARS - printed)])
+        printed += len(text)
+        if printed > MAX_OUTPUT_CHARS and not deadline.expired():
+            deadline.reschedule(0)
+
     try:
-        async with asyncio.timeout(MAX_SECONDS), monty.AsyncMonty(max_processes=1) as pool:
-            async with pool.checkout(limits=limits) as session:
-                for snippet in _printing_last_value(code):
-                    await session.feed_run(snippet, print_callback=output, os=files.answer)
+        async with (
+            deadline,
+            monty.AsyncMonty(max_processes=1) as pool,
+            pool.checkout(limits=limits) as session,
+        ):
+            for snippet in _printing_last_value(code):
+                await session.feed_run(snippet, print_callback=collect, os=files.answer)
     except TimeoutError:
+        if printed > MAX_OUTPUT_CHARS:
+            return f"Stopped: the output passed {MAX_OUTPUT_CHARS} characters. Print less, or write a file."
         return f"TimeoutError: the code ran for more than {MAX_SECONDS} seconds."
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         trace = error.display()

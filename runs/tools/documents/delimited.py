@@ -14,6 +14,8 @@ from runs.tools.documents.plain import decode
 from runs.tools.documents.reading import Reading
 from runs.tools.documents.tables import DECIMAL_COMMA, DECIMAL_POINT, as_csv, plain_number
 
+_DIGITS_AND_MARKS = re.compile(r"[0-9][0-9.,]*")
+
 csv.field_size_limit(limits.MAX_CHARACTERS)
 
 
@@ -52,8 +54,8 @@ def _fit(sample: str, delimiter: str) -> int:
     rows = [row for row in islice(_rows(sample, delimiter), 200) if len(row) > 1]
     if delimiter == ",":
         # A lone column of decimal commas under a heading is not two columns.
-        lines = sample.split()
-        if lines and "," not in sample.partition("\n")[0] and all(map(DECIMAL_COMMA.fullmatch, lines[-3:])):
+        heading, *lines = sample.strip().splitlines()[:20] or [""]
+        if "," not in heading and all(map(DECIMAL_COMMA.fullmatch, filter(None, lines))):
             return 0
     return max(Counter(map(len, rows)).values(), default=0)
 
@@ -65,9 +67,11 @@ def _has_content(rows: list[list[str]], column: int) -> bool:
 def _respell(rows: list[list[str]], column: int, delimiter: str) -> str | None:
     """Rewrite a column's numbers in place, or return one that has two readings."""
     cells = {row[column] for row in rows if column < len(row)}
-    marked = [cell for cell in cells if "," in cell or "." in cell]
+    marked = {cell for cell in cells if "," in cell or "." in cell}
     by_point = set(filter(DECIMAL_POINT.fullmatch, marked))
     by_comma = set(filter(DECIMAL_COMMA.fullmatch, marked))
+    if any(_DIGITS_AND_MARKS.fullmatch(cell) for cell in marked - by_point - by_comma):
+        return None  # Addresses, versions or codes, some of which only look like amounts.
     if by_point > by_comma:
         style, numbers = DECIMAL_POINT, by_point
     elif by_comma > by_point:

@@ -18,6 +18,7 @@ from runs.tools.documents.markers import sheet_marker
 from runs.tools.documents.reading import Reading
 from runs.tools.documents.tables import as_csv
 
+_WIDEST_PADDING = 100  # One stray cell, far to the right, must not stretch every row.
 _FORMULA_WITH_NO_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
@@ -67,7 +68,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
 def _squared(rows: list[list[str]]) -> Iterator[list[str]]:
     """Equal in width, with no empty columns at the left."""
     margin = min((next(i for i, cell in enumerate(row) if cell) for row in rows), default=0)
-    width = max(map(len, rows), default=0)
+    width = max((len(row) for row in rows if len(row) <= _WIDEST_PADDING), default=0)
     return (row[margin:] + [""] * (width - len(row)) for row in rows)
 
 

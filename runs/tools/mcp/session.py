@@ -82,7 +82,7 @@ class Session:
             )
         if connection.http_status:
             return Notice(
-                "The MCP server %(name)s refused with status %(status)s. Check its url and headers in mcp.json.",
+                "The MCP server %(name)s refused with status %(status)s. Check its url and headers.",
                 name=name,
                 status=connection.http_status,
             )

@@ -31,12 +31,13 @@ def fetch_tool(allowed_hosts: Sequence[str]) -> Tool:
             with TemporaryFile() as body:
                 return await off_loop(_read, await download(call.url.strip(), allowed_hosts, body), body)
         except (Refusal, Problem) as cause:
-            return ToolResult(f"Could not read {call.url[:300]}. {cause}", failed=True)
+            return ToolResult(f"Not fetched. {cause}", failed=True)
 
     return define("fetch_url", FetchUrl, run)
 
 
 def _read(page: Download, body: IO[bytes]) -> ToolResult:
+    url = str(page.url.copy_with(userinfo=b""))
     body.seek(0)
     data = body.read()
     with TemporaryDirectory() as folder:
@@ -53,10 +54,10 @@ def _read(page: Download, body: IO[bytes]) -> ToolResult:
             # Browsers read Latin-1 as Windows-1252, and pages rely on it.
             charset = "cp1252" if codecs.lookup(page.charset).name == "iso8859-1" else page.charset
             source.write_text(data.decode(charset, "replace").removeprefix("\ufeff"), "utf-8-sig")
-        found = extract_as(kind, source, "It", target, _PARSING_SECONDS)
+        found = extract_as(kind, source, url, target, _PARSING_SECONDS)
         with target.open(encoding="utf-8") as file:
             text = file.read(MAX_CHARACTERS)
     if found.characters > MAX_CHARACTERS:
         text += f"\n[Cut here: {found.characters - MAX_CHARACTERS} more characters were left out.]"
-    url, title = str(page.url.copy_with(userinfo=b"")), " ".join(found.title.split())[:200]
+    title = " ".join(found.title.split())[:200]
     return ToolResult(f"{title}\n{url}\n\n{text}".strip(), sources=(Source("web", url, title),))
