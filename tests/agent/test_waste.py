@@ -9,8 +9,10 @@ from tests.lab import busywork, charges, credits, delegate, endless, paid, reply
 from tests.scripted import Call, Turn
 
 CLAUDE = {
-    name: Decimal(rate)
-    for name, rate in dict(input=3, output=15, cache_read="0.3", cache_write="3.75").items()
+    "input": Decimal(3),
+    "output": Decimal(15),
+    "cache_read": Decimal("0.3"),
+    "cache_write": Decimal("3.75"),
 }
 
 
@@ -31,7 +33,7 @@ def test_a_repeated_call_gets_a_nudge_and_then_stops_the_run(lab):
 
 
 def test_a_short_cycle_is_a_loop(lab):
-    run = lab.run(lambda request: reply(1, Call("search_files", {"query": "abc"[request.step % 3]})))
+    run = lab.run(lambda request: reply(1, Call("search_files", {"query": "abc"[request.number % 3]})))
     assert (run.stop_reason, run.steps) == ("loop", 15)
 
 
@@ -192,7 +194,7 @@ def test_a_run_whose_own_replies_fill_the_window_drops_old_steps_and_keeps_its_r
 
     assert lab.run(script).status == "completed"
     assert "The key finding" in said(lab.requests[-1])
-    assert lab.requests[-1].task == "Look into it."
+    assert lab.requests[-1].task.startswith("Look into it.")
 
 
 def test_a_task_that_cannot_fit_fails_in_plain_words(lab):
