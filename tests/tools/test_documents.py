@@ -104,6 +104,9 @@ def test_title_rows_are_kept_and_do_not_hide_the_delimiter(read):
     [
         ("Valor\n1,5\n2,25\n", "Valor\n1.5\n2.25\n"),
         ("IP;n\n192.168.100.200;1\n10.0.0.1;2\n", "192.168.100.200,1\n10.0.0.1,2\n"),
+        ("n;price\n1.200;−2,5\n", "1200,-2.5\n"),
+        ('n,price\n"1,200",2.5\n', "1200,2.5\n"),
+        ("n,kg\n1\xa0200,1.250\n", "1200,1.250\n"),
         ("1,5;2,5\n3,5;4,5\n", "1.5,2.5\n3.5,4.5\n"),
         (
             "CPF;CEP;Data;Preço\n123.456.789-09;01310;1.2.2025;R$ 1.200,00\n",
@@ -118,7 +121,7 @@ def test_only_amounts_are_respelled(read, table, text):
 
 def test_a_number_with_two_readings_is_left_as_written_and_named(read):
     text, extracted = read("a.csv", b"Item;Peso\nA;1.234\n")
-    assert text == "Item,Peso\nA,1.234\n"
+    assert text == "Item;Peso\nA;1.234\n"
     assert "1.234 can be read in two ways" in str(extracted.warning)
 
 

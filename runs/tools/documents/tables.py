@@ -20,7 +20,7 @@ DECIMAL_COMMA = _amount(group=".", decimal=",")
 
 def plain_number(amount: re.Match[str]) -> str:
     whole, fraction = "".join(filter(str.isdigit, amount["whole"])), amount["fraction"]
-    return f"{amount['before']}{whole}{'.' + fraction if fraction else ''}{amount['after']}"
+    return f"{amount['before'].replace('−', '-')}{whole}{'.' + fraction if fraction else ''}{amount['after']}"
 
 
 def plain_spellings(typed: str) -> list[str]:
