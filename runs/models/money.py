@@ -68,6 +68,7 @@ class Charge(Operation):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
+        indexes = [models.Index(fields=["created_at"], condition=models.Q(estimated=True), name="estimates")]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(amount__gte=0) | models.Q(corrects__isnull=False),

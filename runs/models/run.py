@@ -82,6 +82,13 @@ class Run(models.Model):
             models.Index(
                 fields=["lease_until"], condition=models.Q(lease_until__isnull=False), name="leased_runs"
             ),
+            models.Index(fields=["spent"], condition=models.Q(ended_at__isnull=False), name="dearest_runs"),
+            # It holds all that the overshoot is added up from.
+            models.Index(
+                fields=["ended_at", "owner", "label", "model", "spent", "budget"],
+                condition=models.Q(spent__gt=models.F("budget")),
+                name="runs_over_budget",
+            ),
         ]
         constraints = [
             models.CheckConstraint(

@@ -1,0 +1,20 @@
+"""Several queries that see one moment, while runs go on being charged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """For reading only. `transaction.atomic` would not do: on SQLite it shuts out every writer."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            yield
+        finally:
+            connection.connection.rollback()
