@@ -16,6 +16,11 @@ from runs.providers.streams import meter_for
 from runs.providers.transcript import Transcript
 
 _OPENER = UserText("Stands for the conversation so far.")
+# Servers' own words for how a reply ended. Any other, such as "abort", is not taken for a whole reply.
+_OTHER_FINISHES = {
+    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence", "tool_call", "tool_use"), "stop"),
+    **dict.fromkeys(("max_tokens", "model_length"), "length"),
+}
 
 
 class Adapter:
@@ -55,11 +60,14 @@ class Adapter:
             current_exchange.reset(token)
 
         receipt.text = reply.text
-        if response.finish_reason == "content_filter":
+        finish = response.finish_reason or _OTHER_FINISHES.get(
+            str((response.provider_details or {}).get("finish_reason"))
+        )
+        if finish == "content_filter":
             raise faults.filtered()
-        if response.finish_reason == "length":
+        if finish == "length":
             return Completion(Reply(reply.text), "cut_in_call" if meter.in_call else "cut_in_text")
-        if response.finish_reason == "error":
+        if finish not in ("stop", "tool_call"):
             raise faults.unfinished()
         return Completion(reply)
 

@@ -38,9 +38,9 @@ _NOT_FOR_AGENTS = re.compile(
     r"audio|image|live|realtime|search|transcribe|tts|embedding|moderation|banana|omni|decision|robotics"
 )
 _CURRENT = {
-    "openai": r"gpt-(4\.1|[5-9])[\d.]*(-(?!cyber|rosalind)[a-z]+)?",
-    "anthropic": r"claude-[a-z]+-(4-[5-9]|[5-9]).*",
-    "google": r"gemini-(2\.5|[3-9]).*",
+    "openai": r"gpt-(5\.[4-9]|[6-9][\d.]*)(-(?!cyber|rosalind)[a-z]+)?",
+    "anthropic": r"claude-[a-z]+-(4-[6-9]|[5-9]).*",
+    "google": r"gemini-[3-9].*",
     "openrouter": r"(anthropic|openai|google|deepseek|qwen|mistralai|moonshotai|x-ai|z-ai)/[^:]+",
 }
 _REASONS = re.compile(
@@ -79,6 +79,8 @@ def environment_key(provider: str, base_url: str = "") -> str:
 def lookup(provider: str, model: str, base_url: str = "") -> Entry | None:
     if not is_own_address(provider, base_url):
         return None
+    if provider == "google" and not model.startswith(("gemini", "gemma")):
+        return None  # The list also has other makers' models, which only Vertex AI serves.
     undated = _SNAPSHOT.sub("", model)
     for info in _listed(provider):
         # The list's own matching also takes prefixes, which would put a price on a typing mistake.
@@ -87,8 +89,9 @@ def lookup(provider: str, model: str, base_url: str = "") -> Entry | None:
             _SNAPSHOT.sub("", info.id),
             *_aliases(info.match),
         }:
-            prices = _prices(info)
-            return prices and Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
+            if (prices := _prices(info)) is None:
+                return None
+            return Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
     return None
 
 

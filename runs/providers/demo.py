@@ -13,14 +13,14 @@ DEMO_SPEC = ModelSpec(
     name="demo",
     provider="demo",
     model="demo",
-    prices=Prices(Rates(*map(Decimal, ("5", "25", "5", "5", "5")))),
+    prices=Prices(Rates(*map(Decimal, ("8", "40", "8", "8", "8")))),
     context_tokens=200_000,
-    max_output_tokens=1500,
+    max_output_tokens=1024,
 )
 
 _BYTES_PER_TOKEN = 4
 _THINK_SECONDS = 0.8
-_PIECE_BYTES, _PIECE_SECONDS = 40, 0.05
+_PIECE_BYTES, _PIECE_SECONDS = 50, 0.05
 
 
 class DemoModel:

@@ -1,7 +1,7 @@
 """The demo model's rules. Each reply follows from the prompt alone, and it quotes only what tools returned.
 
-It splits the request into topics, researches the first, reports, hands the others to subagents, writes a
-file and answers, skipping each stage whose tool is not offered.
+It splits the request into topics, researches the first, hands some to subagents, reports, researches the
+rest, writes a file and answers, skipping each stage whose tool is not offered.
 """
 
 import json
@@ -13,7 +13,7 @@ from itertools import takewhile
 from runs.providers.contract import Note, Prompt, Reply, ToolCall, ToolOutput, UserText
 from runs.providers.demo_wording import is_filler, wording_for
 
-MOST_TOPICS, MOST_QUOTES, MOST_READS, QUOTE_CHARS = 4, 3, 3, 220
+MOST_TOPICS, MOST_QUOTES, MOST_READS, QUOTE_CHARS = 5, 3, 3, 220
 
 _PASSAGE = re.compile(r"^\[(.+), offset=\d+\]\n", re.MULTILINE)
 _ATTACHED = re.compile(r"^(.+) \(attached, ", re.MULTILINE)
@@ -37,6 +37,8 @@ class _Research:
         self.since_request = messages[start + 1 :]
         self.done = {message.call.name for message in self.since_request if isinstance(message, ToolOutput)}
         self.topics = _topics(messages[start].text.removeprefix(self.words.errand))
+        self.earlier = [topic for i in requests if i < start for topic in _topics(messages[i].text)]
+        self.room = prompt.output_cap * 3  # Bytes, leaving a quarter of the cap for the rest of a reply.
 
     def next_calls(self) -> Reply | None:
         words, first = self.words, self.topics[0]
@@ -50,15 +52,15 @@ class _Research:
         relevant = list(dict.fromkeys([*self._files_matching(), *self._files()]))[:MOST_READS]
         unread = [{"path": name} for name in relevant if self._output("read_file", path=name) is None]
         report = {"findings": self._findings(), "missing": [_capital(topic) for topic in left]}
+        errands = [{"task": words.errand + topic} for topic in left[: (len(left) + 1) // 2]]
+        file = {"path": words.file_name, "content": report["findings"]}
         return (
             self._stage("search_files", words.searching % first, [{"query": first}])
             or self._stage("read_file", words.reading, unread)
+            or self._stage("delegate", words.delegating, errands)
             or self._stage("report", words.reporting, [report])
-            or self._stage("delegate", words.delegating, [{"task": words.errand + topic} for topic in left])
             or self._searches(left)
-            or self._stage(
-                "write_file", words.writing, [{"path": words.file_name, "content": self._findings()}]
-            )
+            or self._stage("write_file", words.writing, [file])
         )
 
     def answer(self) -> Reply:
@@ -126,14 +128,17 @@ class _Research:
 
     def _findings(self, closing: str = "") -> str:
         words = self.words
-        sections = {_capital(topic): section for topic in self.topics if (section := self._section(topic))}
+        topics = [*self.topics, *self.earlier]
+        sections = {_capital(topic): section for topic in topics if (section := self._section(topic))}
         if set(sections.values()) == {words.no_match}:
             read = [(name, self._output("read_file", path=name)) for name in self._files()]
             openings = [
                 _quote(_opening(output.text), name) for name, output in read if output and not output.failed
             ]
             sections |= {words.opening: "\n\n".join(openings[:MOST_QUOTES])} if openings else {}
-        body = (f"### {_plain(heading)}\n\n{section}" for heading, section in sections.items())
+        body = [f"### {_plain(heading)}\n\n{section}" for heading, section in sections.items()]
+        while body[1:] and len(_json({"": body}).encode()) > self.room:
+            body.pop()
         return "\n\n".join(filter(None, [f"## {words.title}", *body, closing, words.label]))
 
 

@@ -24,12 +24,12 @@ class Wording:
 
 
 ENGLISH = Wording(
-    label="*This is a demo with no AI. It follows fixed rules and quotes the sentences that match your words.*",
+    label="*This is a demo with no AI. By fixed rules, it quotes the sentences that match your words.*",
     listing="I'll start by seeing which files there are.",
     searching="Searching the files for “%s”.",
     reading="Reading the files that look most relevant.",
     reporting="Saving what I have so far, in case the run stops.",
-    delegating="I'll give each remaining topic to a subagent, side by side.",
+    delegating="I'll hand the next topics to subagents, who work side by side.",
     writing="Putting the findings in a file that you can download.",
     errand="Find passages about: ",
     file_name="findings.md",
@@ -42,12 +42,12 @@ ENGLISH = Wording(
     "real model on the Models page.",
 )
 PORTUGUESE = Wording(
-    label="*Esta é uma demonstração sem IA. Ela segue regras fixas e cita as frases que contêm suas palavras.*",
+    label="*Esta é uma demonstração sem IA. Por regras fixas, ela cita as frases com as suas palavras.*",
     listing="Vou começar vendo quais são os arquivos.",
     searching="Procurando “%s” nos arquivos.",
     reading="Lendo os arquivos que parecem mais relevantes.",
     reporting="Salvando o que tenho até aqui, caso a execução pare.",
-    delegating="Vou passar cada tema restante a um subagente, em paralelo.",
+    delegating="Vou passar os próximos temas a subagentes, que trabalham em paralelo.",
     writing="Reunindo os resultados em um arquivo que você pode baixar.",
     errand="Encontre trechos sobre: ",
     file_name="resultados.md",

@@ -2,11 +2,11 @@
 
 from importlib.resources import files
 
-BUDGET_CREDITS = 10
+BUDGET_CREDITS = 9
 
 _TASKS = {
-    "en": "Compare the three courier proposals on: price, delivery time, lost parcels and cancellation.",
-    "pt": "Compare as três propostas de frete quanto a: preço, prazo de entrega, pacotes perdidos e cancelamento.",
+    "en": "Compare the courier proposals on: price, delivery time, lost parcels, tracking and cancellation.",
+    "pt": "Compare estes fretes em: preço, prazo de entrega, extravios, rastreamento e cancelamento.",
 }
 
 

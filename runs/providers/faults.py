@@ -128,7 +128,7 @@ def _message(body: str) -> str:
 
 
 def _quotable(text: str, key: str) -> str:
-    hidden = _SECRET.sub("…", text.replace(key, "…") if key else text)
+    hidden = _SECRET.sub("…", text.replace(key, "…") if len(key) > 3 else text)
     return storable(" ".join(hidden.split())[:300])
 
 

@@ -164,3 +164,19 @@ def test_unusable_settings_fail_before_anything_is_sent(changes):
     with ScriptedProvider([]) as provider:
         error, _ = asyncio.run(attempt(provider.spec(**changes)))
     assert (error.refused, error.remedy, provider.requests) == (True, "none", [])
+
+
+@pytest.mark.parametrize(
+    ("format", "finish"),
+    [
+        ("openai-compatible", "abort"),
+        ("openrouter", "error"),
+        ("google", "OTHER"),
+        ("google", "MALFORMED_FUNCTION_CALL"),
+        ("anthropic", "pause_turn"),
+    ],
+)
+def test_a_reply_that_the_provider_gave_up_on_is_no_answer(format, finish):
+    error, receipt, _ = call(format, Turn("The answer is", finish=finish, usage=Usage(40, 4)))
+    assert (error.refused, error.remedy) == (False, "retry")
+    assert (receipt.usage, receipt.usage_is_final) == (Usage(40, 4), True)

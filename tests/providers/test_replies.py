@@ -1,12 +1,15 @@
+import asyncio
 import json
+import threading
 from decimal import Decimal
 
 import pytest
 
 from runs.credits import MICRO
+from runs.providers.contract import UserText
 from runs.providers.pricing import Rates
-from tests.providers.calling import call, every_format, prompt
-from tests.scripted import Call, NoUsage, Turn, Usage
+from tests.providers.calling import attempt, call, every_format, prompt
+from tests.scripted import Call, Gate, NoUsage, ScriptedProvider, Turn, Usage
 
 # In credits a token: 1 for input, 0.1 for a cache read, and 1.25 and 2 for the two cache writes.
 RATES = Rates(*map(Decimal, (10_000, 0, 1000, 12_500, 20_000)))
@@ -120,3 +123,24 @@ def test_openai_is_asked_to_cache_but_not_to_store():
 def test_claude_on_openrouter_is_asked_to_cache():
     assert call("openrouter", "Done.")[2].body["cache_control"] == {"type": "ephemeral"}
     assert b"cache_control" not in call("openrouter", "Done.", model="openai/gpt-5")[2].raw
+
+
+@pytest.mark.parametrize(("finish", "ending"), [("eos", "whole"), ("model_length", "cut_in_text")])
+def test_a_servers_own_word_for_the_ending_is_understood(finish, ending):
+    assert call("openai-compatible", Turn("Done", finish=finish))[0].ending == ending
+
+
+@pytest.mark.parametrize("format", ["ollama", "openai-compatible"])
+def test_thinking_in_tags_is_not_part_of_the_answer(format):
+    assert call(format, Turn("<think>Hmm.</think>Done.", chunks=6))[0].reply.text == "Done."
+
+
+def test_many_streams_at_once_each_get_their_own_reply():
+    async def together(spec):
+        return await asyncio.gather(*(attempt(spec, prompt(messages=[UserText(f"{n} ")])) for n in range(24)))
+
+    gate = Gate()
+    with ScriptedProvider(lambda asked: Turn(asked.task * 20, chunks=20, seconds=0.2, gate=gate)) as provider:
+        threading.Thread(target=lambda: (gate.wait(24), gate.open())).start()
+        outcomes = asyncio.run(together(provider.spec()))
+    assert [done.reply.text for done, _ in outcomes] == [f"{n} " * 20 for n in range(24)]

@@ -31,7 +31,8 @@ class Answer:
         return [text[len(text) * i // count : len(text) * (i + 1) // count] for i in range(count)]
 
     def ending(self, done, called, cut, filtered):
-        return filtered if self.turn.filtered else cut if self.cut else called if self.calls else done
+        usual = cut if self.cut else called if self.calls else done
+        return self.turn.finish or (filtered if self.turn.filtered else usual)
 
 
 def _object(arguments):

@@ -106,3 +106,4 @@ class Turn:
     gate: Gate | None = None
     fault: Refuse | Drop | EndEarly | Hang | ErrorEvent | NoUsage | None = None
     filtered: bool = False  # Ends as the provider's content filter or a refusal would.
+    finish: str = ""  # The reason for ending, in the provider's own word.
