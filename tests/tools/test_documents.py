@@ -173,7 +173,7 @@ def test_word_reads_tracked_changes_as_accepted_and_keeps_footnotes(read):
         f"<w:ins>{run('20')}</w:ins><w:r><w:footnoteReference w:id='2'/></w:r></w:p></w:sdtContent></w:sdt>"
     )
     notes = f"<w:footnote w:id='2'><w:p>{run('Before tax')}</w:p></w:footnote>"
-    assert read("a.docx", word(body, footnotes=notes))[0] == "Pay 20[^2]\n\n[^2]: Before tax\n"
+    assert read("a.docx", word(body, footnotes=notes))[0] == "Pay 20[^1]\n\n[^1]: Before tax\n"
 
 
 def test_word_clauses_have_the_numbers_that_people_cite(read):

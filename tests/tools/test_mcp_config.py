@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,13 @@ def load(tmp_path):
 
 def test_a_missing_or_blank_file_and_a_disabled_server_mean_none(tmp_path, load):
     assert load_servers(tmp_path / "mcp.json") == load("") == load("{}") == load({"disabled": True}) == {}
+
+
+def test_the_example_in_the_manual_means_what_it_says(load):
+    manual = (Path(__file__).parents[2] / "docs/tools.md").read_text("utf-8")
+    servers = load(re.search(r"```json(.*?)```", manual, re.DOTALL)[1])
+    assert servers["time"].terms.ceiling == 0
+    assert servers["registry"].tools == {"full_report": Terms(20_000_000, 20_000_000, timeout=600)}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

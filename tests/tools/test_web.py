@@ -1,11 +1,14 @@
 import gzip
 import json
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import pytest
 
+from runs.tools import tls
 from runs.tools.contract import Source
 from runs.tools.toolbox import SearchService
 from runs.tools.web import download, search
@@ -113,6 +116,22 @@ async def test_an_allowed_name_is_dialled_by_address_and_sent_as_the_host(site, 
     async with opened(tmp_path, "web", allowed_hosts=("LocalHost",)) as tools:
         assert not (await tools["fetch_url"].run({"url": f"http://localhost:{site.server_port}"})).failed
     assert site.requests[0][1]["host"] == f"localhost:{site.server_port}"
+
+
+async def test_https_checks_the_certificate_against_the_name_not_the_address(site, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    site.socket = context.wrap_socket(site.socket, server_side=True)
+    site.serve("/", b"hello", content_length="5")
+    monkeypatch.setattr(tls, "CONTEXT", ssl.create_default_context(cafile=certificate))
+    hosts = ("localhost", "127.0.0.1")
+    async with opened(tmp_path, "web", allowed_hosts=hosts) as tools:
+        named, numbered = [await tools["fetch_url"].run({"url": f"{h}:{site.server_port}"}) for h in hosts]
+    assert named.text.endswith("hello")
+    assert "CERTIFICATE_VERIFY_FAILED" in numbered.text
 
 
 @pytest.mark.parametrize(

@@ -31,11 +31,16 @@ def read(source: Path, name: str) -> Reading:
             texts = dict.fromkeys(" ".join(_blocks(part, numbering)) for part in parts(kind))
             return [f"{kind.title()}: {text}" for text in texts if text]
 
-        blocks = [*margins("header"), *_blocks(parts("document")[0], numbering), *margins("footer")]
-        for kind, prefix in _NOTES.items():
-            for note in (note for part in parts(f"{kind}s") for note in part):
-                if text := " ".join(_blocks(note, numbering)):
-                    blocks.append(f"[^{prefix}{note.get('id')}]: {text}")
+        document = parts("document")[0]
+        labels = {kind: _label_references(document, kind) for kind in _NOTES}
+        blocks = [*margins("header"), *_blocks(document, numbering), *margins("footer")]
+        for kind in _NOTES:
+            notes = {note.get("id"): note for part in parts(f"{kind}s") for note in part}
+            blocks += [
+                f"{label}: {' '.join(_blocks(notes[key], numbering))}"
+                for key, label in labels[kind].items()
+                if key in notes
+            ]
     if not blocks and any("media/" in part for part in names):
         raise reading.scanned(name)
     return Reading("\n\n".join(blocks))
@@ -49,6 +54,14 @@ def _parse(xml: bytes) -> Element:
         if element.keys():
             element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
     return root
+
+
+def _label_references(document: Element, kind: str) -> dict[str | None, str]:
+    """Give each reference its label as text. Readers see notes numbered in order, not by their ids."""
+    labels: dict[str | None, str] = {}
+    for reference in _within(document, f"{kind}Reference"):
+        reference.text = labels.setdefault(reference.get("id"), f"[^{_NOTES[kind]}{len(labels) + 1}]")
+    return labels
 
 
 def _within(parent: Element, *tags: str) -> Iterator[Element]:
@@ -81,13 +94,11 @@ def _row(row: Element, numbering: Numbering) -> str:
 
 def _inline(parent: Element, numbering: Numbering) -> Iterator[str]:
     for child in parent:
-        if child.tag == "t":
+        if child.tag == "t" or child.tag.endswith("Reference"):
             yield child.text or ""
         elif child.tag in _CHARACTERS:
             yield _CHARACTERS[child.tag]
         elif child.tag == "txbxContent":
             yield "\n".join(["", *_blocks(child, numbering), ""])
-        elif (kind := child.tag.removesuffix("Reference")) in _NOTES:
-            yield f"[^{_NOTES[kind]}{child.get('id')}]"
         elif child.tag not in _UNSEEN:
             yield from _inline(child, numbering)
