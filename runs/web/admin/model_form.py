@@ -1,6 +1,6 @@
 """The form for one model. It turns typing into an order, and leaves the rules to runs/model_setup.py."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from decimal import Decimal
 from typing import Any
 
@@ -51,7 +51,7 @@ class ModelForm(ServiceForm):
 
     def __init__(self, config: ModelConfig, data: Any = None) -> None:
         initial = {name: getattr(config, name) for name in self.base_fields if hasattr(config, name)}
-        super().__init__(data, initial=initial | (asdict(Rates.load(config.rates)) if config.rates else {}))
+        super().__init__(data, initial=initial | _own_rates(config))
         self.config, self.provider = config, catalogue.PROVIDERS[config.provider]
         for name, label in RATES.items():
             self.fields[name] = AmountField(label=label, required=False)
@@ -66,27 +66,29 @@ class ModelForm(ServiceForm):
 
     def order(self) -> model_setup.ModelOrder:
         given = self.cleaned_data
-        rates, cap = {name: given.get(name) for name in RATES}, given.get("max_output_tokens")
-        model = given.get("model", "")
+        rates, cap = {name: given[name] for name in RATES}, given["max_output_tokens"]
         return model_setup.ModelOrder(
-            name=given.get("name") or model[-80:],
+            name=given["name"] or given["model"][-80:],
             provider=self.config.provider,
-            model=model,
-            base_url=given.get("base_url", ""),
-            api_key=given.get("api_key", ""),
+            model=given["model"],
+            base_url=given["base_url"],
+            api_key=given["api_key"],
             max_output_tokens=DEFAULT_OUTPUT_CAP if cap is None else cap,
-            context_tokens=given.get("context_tokens"),
-            reasoning_effort=given.get("reasoning_effort", ""),
+            context_tokens=given["context_tokens"],
+            reasoning_effort=given["reasoning_effort"],
             prices=rates if any(rate is not None for rate in rates.values()) else None,
         )
 
     def connection(self, model: str = "") -> ModelSpec:
         """Enough to reach the server, whatever is still wrong with the rest of the form."""
-        self.full_clean()
-        order = self.order()
-        free = {"input": Decimal(0), "output": Decimal(0)}
-        order = replace(order, name="-", model=model or order.model, prices=free)
-        order = replace(order, max_output_tokens=DEFAULT_OUTPUT_CAP, context_tokens=None)
+        order = model_setup.ModelOrder(
+            name="-",
+            provider=self.config.provider,
+            model=model or self.data.get("model", ""),
+            base_url=self.data.get("base_url", ""),
+            api_key=self.data.get("api_key", ""),
+            prices={"input": Decimal(0), "output": Decimal(0)},
+        )
         return model_setup.spec_of(model_setup.checked(order, self.config))
 
     def _explain_address(self) -> None:
@@ -113,3 +115,9 @@ class ModelForm(ServiceForm):
             field.help_text = gettext("It is stored encrypted, and never shown again.")
         else:
             field.help_text = gettext("Only if the server asks for one. It is stored encrypted.")
+
+
+def _own_rates(config: ModelConfig) -> dict[str, Decimal]:
+    """Cache rates that follow the input rate stay blank, so that they still follow it when it is changed."""
+    rates = asdict(Rates.load(config.rates)) if config.rates else {}
+    return {name: rate for name, rate in rates.items() if "cache" not in name or rate != rates["input"]}
