@@ -5,8 +5,7 @@ Each check is one query, and so sees one moment: the audit is sound while runs a
 
 from typing import Any
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Sum
-from django.db.models.expressions import Combinable
+from django.db.models import Aggregate, Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from runs import totals
@@ -25,7 +24,7 @@ def audit() -> list[str]:
     ] + totals.violations()
 
 
-def _per_run(rows: QuerySet[Any], value: Combinable) -> Coalesce:
+def _per_run(rows: QuerySet[Any], value: Aggregate) -> Coalesce:
     return Coalesce(
         Subquery(rows.filter(run=OuterRef("pk")).values("run").annotate(it=value).values("it")), 0
     )

@@ -13,7 +13,7 @@ from runs import totals
 from runs.agent.billing import Bill
 from runs.agent.limits import Balance, Grant
 from runs.locking import changing
-from runs.models import Charge, Hold, LimitChange, Run, StopReason, User
+from runs.models import Charge, Hold, LimitChange, Run, StopReason, User, rows
 from runs.models.history import MAIN
 from runs.models.money import Operation
 from runs.notices import Notice, WrongState
@@ -51,7 +51,7 @@ def record_limits(run: Run, user: User) -> None:
 
 def hold(run: Run, subject: Subject, grant: Grant) -> Hold:
     """Set aside what `limits.admit` granted against this run's balance."""
-    taken = Hold.objects.create(
+    taken = Hold(
         run_id=run.pk,
         amount=grant.amount,
         unbounded=grant.unbounded,
@@ -62,13 +62,13 @@ def hold(run: Run, subject: Subject, grant: Grant) -> Hold:
     run.held += grant.amount
     run.open_holds += 1
     run.unbounded_hold = grant.unbounded
-    return taken
+    return rows.insert(taken)
 
 
 def settle(run: Run, taken: Hold, bill: Bill | None) -> None:
     """End a hold with its charge, or with none. If a recovery ended it first, correct that estimate."""
     outcome = Hold.Outcome.SETTLED if bill else Hold.Outcome.RELEASED
-    if not Hold.objects.filter(pk=taken.pk, outcome=Hold.Outcome.OPEN).update(outcome=outcome):
+    if not rows.update(Hold, taken.pk, only_if={"outcome": Hold.Outcome.OPEN}, outcome=outcome):
         estimate = Charge.objects.filter(hold=taken, estimated=True, correction=None).first()
         if estimate and not (bill and bill.estimated):
             _correct(run, estimate, bill or Bill(0), None)
@@ -91,7 +91,7 @@ def settle_abandoned(run: Run) -> None:
 
 def charge(run: Run, subject: Subject, bill: Bill, taken: Hold | None = None) -> None:
     row = _row(run, subject, bill, bill.usage)
-    row.hold = taken
+    row.hold_id = taken.pk if taken else None
     row.over_hold = not (taken and (taken.unbounded or bill.amount <= taken.amount))
     _append(run, row, estimated=bill.amount if bill.estimated else 0)
     if row.over_hold and run.strict and not run.stop_reason:
@@ -138,7 +138,7 @@ def _row(run: Run, subject: Subject, bill: Bill, tokens: Usage) -> Charge:
 
 
 def _append(run: Run, row: Charge, estimated: int) -> None:
-    row.save()
+    rows.insert(row)
     run.spent += row.amount
     run.estimated += estimated
     run.cache_saving += row.cache_saving

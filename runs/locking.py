@@ -4,20 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from runs import wakeups
-from runs.models import Run
+from runs.models import Run, rows
+
+_COLUMNS = frozenset(field.attname for field in Run._meta.concrete_fields)
+_UNREAD = object()
 
 
 @contextmanager
 def changing(run_id: int) -> Iterator[Run]:
     """Yields the locked run, and saves the fields that the block assigns. Needs a transaction."""
-    run = Run.objects.select_for_update(no_key=True).defer("task", "result").get(pk=run_id)
+    run = rows.lock(Run, run_id, without=("task", "result", "missing"))
     before = dict(vars(run))
     run.version += 1
     yield run
     changed = {
-        field.attname: vars(run)[field.attname]
-        for field in Run._meta.concrete_fields
-        if vars(run).get(field.attname) is not before.get(field.attname)
+        name: value
+        for name, value in vars(run).items()
+        if name in _COLUMNS and value != before.get(name, _UNREAD)
     }
-    Run.objects.filter(pk=run_id).update(**changed)
+    rows.update(Run, run_id, **changed)
     wakeups.announce(run_id, run.owner_id)

@@ -13,6 +13,7 @@ from runs.models.sealing import seal, unseal
 from runs.notices import BadValue, Notice, Problem, WrongState, blamed_on
 from runs.providers import catalogue
 from runs.providers.contract import DEFAULT_OUTPUT_CAP, ModelSpec
+from runs.providers.demo import DEMO_SPEC
 from runs.providers.pricing import Prices, Rates
 
 ASSUMED_CONTEXT = 128_000  # If it is smaller, the provider says so, and the history is cut to fit.
@@ -41,8 +42,6 @@ def available() -> QuerySet[ModelConfig]:
 def spec_of(config: ModelConfig) -> ModelSpec:
     """Raises Problem, naming the fix, if the model cannot be called."""
     if config.is_demo:
-        from runs.providers.demo import DEMO_SPEC
-
         return DEMO_SPEC
     if config.removed:
         raise Problem(Notice("The model %(name)s was removed. Relaunch with another.", name=config.name))

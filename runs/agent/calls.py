@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 import orjson
@@ -40,24 +40,21 @@ class Calls:
         self.cost = 0
         pending = self.agent.pending
         # Local tools keep their order, since one may read what the one before wrote.
-        local = [call for call in pending if self._is_local(call)]
-        await self._in_order(local)
-        others = [self._in_order([call]) for call in pending if not call.answered]
-        halts = [halt for halt in await asyncio.gather(*map(self._caught, others)) if halt]
-        if halts:
-            raise gravest(halts)
+        for call in filter(self._is_local, pending):
+            await self._answer(call)
+        if others := [call for call in pending if not call.answered]:
+            await self.crew.journal.flush()
+            if halts := list(filter(None, await asyncio.gather(*map(self._answer_beside_others, others)))):
+                raise gravest(halts)
 
     def _is_local(self, call: CallState) -> bool:
         tool = self._tool(call)
         return tool is None or (tool.built_in and tool.free and tool.name not in SIDE_BY_SIDE)
 
-    async def _in_order(self, calls: Iterable[CallState]) -> None:
-        for call in calls:
-            await self._answer(call)
-
-    async def _caught(self, work: Awaitable[None]) -> Halt | None:
+    async def _answer_beside_others(self, call: CallState) -> Halt | None:
         try:
-            await work
+            await self._answer(call)
+            await self.crew.journal.flush()
         except Halt as halt:
             return halt
         except Exception:

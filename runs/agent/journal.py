@@ -57,7 +57,14 @@ class Journal(Protocol):
     async def end_call(
         self, agent: AgentState, call: CallState, ticket: Ticket | None, result: ToolResult, bill: Bill | None
     ) -> str:
-        """Returns the call's new state."""
+        """Returns the call's new state.
+
+        A call with no ticket and no bill is free and safe to repeat, so its result waits for the next
+        transaction instead of costing a commit.
+        """
+
+    async def flush(self) -> None:
+        """Commit the results that are waiting."""
 
     async def save_report(self, agent: AgentState, findings: str, missing: list[str]) -> None: ...
 

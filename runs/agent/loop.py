@@ -30,7 +30,11 @@ async def run_main(crew: Crew, agent: AgentState) -> Halt | None:
             setup = _setup(crew, 0)
             await crew.journal.save_setup(agent, setup)
             agent.setup = setup
-        await Loop(crew, agent).run()
+        try:
+            await Loop(crew, agent).run()
+        except Halt:
+            await crew.journal.flush()
+            raise
     except Halt as halt:
         crew.gate.close(halt)
         return crew.gate.halt

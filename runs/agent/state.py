@@ -1,4 +1,4 @@
-"""An agent's history as the loop holds it. It is always what the journal has committed."""
+"""An agent's history as the loop holds it. It is always what the journal has been given."""
 
 from dataclasses import dataclass, field
 from typing import Literal

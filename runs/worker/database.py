@@ -86,10 +86,18 @@ def _commit(changes: list[Callable[[], Any]]) -> list[Any]:
             return results
         except (OperationalError, InterfaceError) as error:
             connection.close()
+            if not _may_pass(error.__cause__):
+                raise
             if committing and connection.vendor != "sqlite":
                 raise  # The commit may have gone through. Recovery will find out.
             logger.error("The database cannot be written, and will be tried again: %s", error)
             time.sleep(1)
+
+
+def _may_pass(error: BaseException | None) -> bool:
+    """False for a fault in the statement itself, which would keep every other run waiting for ever."""
+    in_sqlite = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
+    return not (in_sqlite or str(getattr(error, "sqlstate", "")).startswith("54"))
 
 
 def hand_back_connection() -> None:

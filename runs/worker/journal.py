@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import timedelta
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import orjson
 from django.utils import timezone
@@ -15,7 +15,7 @@ from runs.agent.limits import Balance, Grant, Halt, Reason, ToolNeed, admit
 from runs.agent.state import AgentState, CallState, Setup, StepState
 from runs.lifecycle.leasing import Lease
 from runs.locking import changing
-from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step
+from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step, rows
 from runs.models.services import DEMO
 from runs.notices import Notice
 from runs.providers.contract import Completion, ModelSpec
@@ -35,9 +35,10 @@ class OrmJournal:
         self.made_progress = False  # Whether a whole step has been got through under this lease.
         self._holds: dict[int | None, Hold] = {}
         self._replied: set[int] = set()
+        self._waiting: dict[int, Callable[[Run], None]] = {}
 
     async def save_setup(self, agent: AgentState, setup: Setup) -> None:
-        await self._write(lambda run: Agent.objects.filter(pk=agent.id).update(setup=_json(setup)))
+        await self._write(lambda run: rows.update(Agent, agent.id, setup=_json(setup)))
 
     async def begin_step(self, agent: AgentState, spec: ModelSpec, plan: StepPlan) -> Ticket | None:
         fresh = agent.id in self._replied and not plan.retry
@@ -48,13 +49,16 @@ class OrmJournal:
             if (grant := admit(ledger.balance(run), plan.need)) is None:
                 return None
             step = None if fresh else Step.objects.filter(agent_id=agent.id, number=plan.number).first()
-            step = step or Step(run_id=run.pk, agent_id=agent.id, number=plan.number)
-            step.version, step.error, step.retry_at = run.version, None, None
-            step.save()
+            if step:
+                _touch(run, step.pk, error=None, retry_at=None)
+            else:
+                step = rows.insert(
+                    Step(run_id=run.pk, agent_id=agent.id, number=plan.number, version=run.version)
+                )
             for remark in plan.remarks:
                 Remark.objects.create(agent_id=agent.id, **vars(remark))
             if plan.window != agent.window:
-                Agent.objects.filter(pk=agent.id).update(window=asdict(plan.window))
+                rows.update(Agent, agent.id, window=asdict(plan.window))
             if fresh:
                 run.crashes = 0
             subject = ledger.Subject(
@@ -78,8 +82,8 @@ class OrmJournal:
             )
             step = StepState(ticket.step_id, number, reply, completion.ending, tokens)
             for call in reply.calls:
-                row = Call.objects.create(
-                    step_id=step.id, provider_id=call.id, name=call.name, arguments=call.arguments
+                row = rows.insert(
+                    Call(step_id=step.id, provider_id=call.id, name=call.name, arguments=call.arguments)
                 )
                 step.calls.append(CallState(row.pk, call))
             run.steps += agent.depth == 0
@@ -102,7 +106,7 @@ class OrmJournal:
         subject = _tool_subject(agent, call)
 
         def start(run: Run) -> None:
-            Call.objects.filter(pk=call.id).update(state=Call.State.RUNNING)
+            rows.update(Call, call.id, state=Call.State.RUNNING)
             _touch(run, subject.step_id)
 
         def begin_free(run: Run) -> None:
@@ -129,26 +133,35 @@ class OrmJournal:
         state = "unknown" if result.outcome_unknown else "failed" if result.failed else "done"
 
         def end(run: Run) -> None:
-            details: dict[str, object] = {}
+            details: dict[str, Any] = {}
             if result.cost_error:
                 details["cost_error"] = result.cost_error.dump()
             if result.sources:
                 details["sources"] = [[s.kind, s.location, s.detail] for s in result.sources]
-            Call.objects.filter(pk=call.id).update(state=state, result=result.text, **details)
+            rows.update(Call, call.id, state=state, result=result.text, **details)
             _touch(run, subject.step_id)
 
         def charge_unheld(run: Run) -> None:
             if bill:
                 ledger.charge(run, subject, bill)
 
-        await self._write(end, self._settlement(ticket, bill) if ticket and ticket.hold_id else charge_unheld)
+        if ticket and ticket.hold_id:
+            await self._write(end, self._settlement(ticket, bill))
+        elif ticket or bill:
+            await self._write(end, charge_unheld)
+        else:
+            self._waiting[call.id] = end
         return state
+
+    async def flush(self) -> None:
+        if self._waiting:
+            await self._write(lambda run: None)
 
     async def save_report(self, agent: AgentState, findings: str, missing: list[str]) -> None:
         number = agent.steps_done
 
         def save(run: Run) -> None:
-            Agent.objects.filter(pk=agent.id).update(report=findings, missing=missing, report_step=number)
+            rows.update(Agent, agent.id, report=findings, missing=missing, report_step=number)
             if agent.depth == 0:
                 run.result, run.missing, run.result_step = findings, missing, number
 
@@ -182,15 +195,23 @@ class OrmJournal:
 
     async def _write(self, change: Callable[[Run], T], money: Callable[[Run], None] | None = None) -> T:
         """`money` is recorded even under a lost lease, because the provider has billed it either way."""
+        # Every transaction carries them until one has committed. Storing one twice does no harm.
+        waiting = dict(self._waiting)
 
         def transact() -> tuple[T, Balance] | None:
             with changing(self.lease.run_id) as run:
                 if money:
                     money(run)
-                return (change(run), ledger.balance(run)) if self.lease.holds(run) else None
+                if not self.lease.holds(run):
+                    return None
+                for store in waiting.values():
+                    store(run)
+                return change(run), ledger.balance(run)
 
         if (done := await self.database.write(transact)) is None:
             raise Halt("lost")
+        for call_id in waiting:
+            self._waiting.pop(call_id, None)
         result, self.balance = done
         return result
 
@@ -211,8 +232,8 @@ def _refuse_if_stopping(run: Run) -> None:
         raise Halt(cast(Reason, run.stop_reason))
 
 
-def _touch(run: Run, step_id: int, **fields: object) -> None:
-    Step.objects.filter(pk=step_id).update(version=run.version, **fields)
+def _touch(run: Run, step_id: int, **fields: Any) -> None:
+    rows.update(Step, step_id, version=run.version, **fields)
 
 
 def _tool_subject(agent: AgentState, call: CallState) -> ledger.Subject:

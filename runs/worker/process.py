@@ -87,7 +87,7 @@ class Worker:
         """Passes on stops and take-overs to calls in flight. New ones are refused by the journal."""
         runners = dict(self._runners)
         rows = Run.objects.filter(pk__in=[lease.run_id for lease in runners])
-        current = {pk: rest for pk, *rest in rows.values_list("pk", "epoch", "stop_reason", "stop_now")}
+        current = {row[0]: row[1:] for row in rows.values_list("pk", "epoch", "stop_reason", "stop_now")}
         for lease, runner in runners.items():
             epoch, reason, now = current[lease.run_id]
             if epoch != lease.epoch:
