@@ -9,12 +9,15 @@ from dataclasses import replace
 from runs.agent import prompts
 from runs.agent.conversation import BYTES_PER_TOKEN, STUB_FROM, Conversation
 from runs.agent.findings import best_so_far
-from runs.agent.state import Window
+from runs.agent.state import StepState, Window
 from runs.providers.contract import ModelSpec
 from runs.providers.pricing import Rates
 
-RECENT_STEPS = 10  # Their results are hidden only for want of room.
-SMALLEST_BATCH = 4000  # Tokens.
+RECENT_STEPS = 5  # Their results are hidden only for want of room.
+FEWEST_STEPS = 6  # In a batch. So more than ten steps are in view before any result is hidden.
+SMALLEST_BATCH = 2000  # Tokens.
+SMALLEST_CACHED = 1024  # Tokens. Providers cache no shorter prefix.
+_STUB_BYTES = len(prompts.stub("10.1", 1000))
 
 
 def room_for_input(spec: ModelSpec) -> int:
@@ -56,32 +59,54 @@ def fitted(conversation: Conversation, room: int) -> Conversation:
 
 
 class Thrift:
-    """Hides old results once carrying them has cost as much as rewriting the cache would."""
+    """Hides old results once carrying them has cost as much as rewriting the cache would.
+
+    That is the cheapest rhythm for a long run. A run that ends just after a batch loses one rewrite, so
+    a batch must also be expected to earn it back. A run that is resumed decides as it would have.
+    """
 
     def __init__(self) -> None:
-        self._through = 0
+        self._restart(0)
+
+    def _restart(self, hidden: int) -> None:
+        self._hidden = self._through = hidden
         self._stale = 0  # Tokens that hiding would remove.
         self._carried = 0  # Tokens of those that have been sent again so far.
 
     def trimmed(self, conversation: Conversation, rates: Rates, steps_left: int) -> Conversation:
-        """Call it once before each step."""
+        """Call it before each step."""
         agent, window = conversation.agent, conversation.window
-        if window.stubbed_through >= self._through:
-            self._through, self._stale, self._carried = window.stubbed_through, 0, 0
-        through = max(self._through, agent.steps_done - RECENT_STEPS)
-        for step in agent.steps[self._through : through]:
-            for position, call in enumerate(step.calls, 1):
-                size = len(conversation.shown(step, position, call))
-                self._stale += (size - STUB_FROM // 4) // BYTES_PER_TOKEN if size > STUB_FROM else 0
-        self._through = through
-        self._carried += self._stale
-
-        if self._stale < SMALLEST_BATCH or not rates.cache_read:
+        if window.stubbed_through != self._hidden:
+            self._restart(window.stubbed_through)
+        while self._through < agent.steps_done - RECENT_STEPS:
+            self._stale += _hideable(conversation, agent.steps[self._through])
+            self._carried += self._stale
+            self._through += 1
+        if self._stale < SMALLEST_BATCH or self._through - self._hidden < FEWEST_STEPS:
             return conversation
-        rest = conversation.input_estimate - self._stale - conversation.fixed_bytes // BYTES_PER_TOKEN
-        rewrite = max(rest, 0) * (max(rates.cache_write, rates.input) - rates.cache_read)
+
+        rewrite = self._rewritten(conversation) * (max(rates.cache_write, rates.input) - rates.cache_read)
         # A run is taken to go on for half as long again, if its limits allow.
         ahead = min(steps_left, agent.steps_done // 2)
-        if min(self._carried, self._stale * ahead) * rates.cache_read <= rewrite:
+        if min(self._carried, self._stale * ahead) * rates.cache_read <= max(rewrite, 0):
             return conversation
-        return conversation.under(replace(window, stubbed_through=through, changed_after=agent.steps_done))
+        hiding = replace(window, stubbed_through=self._through, changed_after=agent.steps_done)
+        return conversation.under(hiding)
+
+    def _rewritten(self, conversation: Conversation) -> int:
+        """Tokens that are in the cache now, and would have to be written to it again."""
+        *recent, newest = (_hideable(conversation, step) for step in conversation.agent.steps[-RECENT_STEPS:])
+        fixed = conversation.fixed_bytes // BYTES_PER_TOKEN
+        spared = fixed if fixed >= SMALLEST_CACHED else 0
+        # The newest results are not cached yet. The floor is for text with few tokens to a byte.
+        return max(conversation.input_estimate - self._stale - newest - spared, sum(recent))
+
+
+def _hideable(conversation: Conversation, step: StepState) -> int:
+    """The tokens that stubs would save on a step's results."""
+    saved = sum(
+        len(conversation.shown(step, position, call).encode()) - _STUB_BYTES
+        for position, call in enumerate(step.calls, 1)
+        if len(call.result) > STUB_FROM
+    )
+    return saved // BYTES_PER_TOKEN
