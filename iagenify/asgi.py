@@ -2,8 +2,12 @@
 
 import os
 
+from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "iagenify.settings")
+pages = get_asgi_application()
 
-application = get_asgi_application()
+from runs.web.live.routing import sockets  # noqa: E402  It needs the models, which Django has just loaded.
+
+application = ProtocolTypeRouter({"http": pages, "websocket": sockets})

@@ -1,0 +1,245 @@
+"""A run's steps and subagents with their costs. A refresh reads only what changed since the last one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models.functions import Left
+
+from runs.models import Agent, Call, Charge, Hold, LimitChange, Remark, Run, Status, Step
+from runs.models.history import MAIN
+
+EXCERPT = 300
+OPEN_CALL = (Call.State.PENDING, Call.State.RUNNING)
+
+Place = tuple[str, int]  # An agent's name and a step's number.
+
+
+class CallBrief(NamedTuple):
+    id: int
+    name: str
+    state: str
+    arguments: str  # Their start.
+    cost_error: dict[str, Any] | None
+
+
+class StepBrief(NamedTuple):
+    id: int
+    agent_id: int
+    number: int
+    version: int
+    ending: str
+    retry_at: datetime | None
+    error: dict[str, Any] | None
+    text: str  # Its start.
+    calls: tuple[CallBrief, ...] = ()
+
+
+class AgentBrief(NamedTuple):
+    id: int
+    name: str
+    task: str  # Its start.
+    call_id: int | None
+    parent_id: int | None
+    parent_step: int
+
+
+class StepRow(NamedTuple):
+    step: StepBrief
+    agent: AgentBrief
+    state: str  # writing, waiting, working, paused, failed, interrupted or done.
+    cost: int  # With its tools and subagents.
+    total: int | None  # The run's after this step. None for a subagent's.
+    held: int
+    estimated: bool
+    over_hold: bool
+    remarks: tuple[tuple[str, str], ...]  # Kind and text.
+
+    @property
+    def key(self) -> str:
+        return f"step-{self.step.id}"
+
+
+class AgentRow(NamedTuple):
+    agent: AgentBrief
+    step_id: int  # The step that sent it.
+    state: str  # working, paused, failed, interrupted or done.
+    cost: int
+    estimated: bool
+
+    @property
+    def key(self) -> str:
+        return f"agent-{self.agent.id}"
+
+
+class Branch(NamedTuple):
+    row: StepRow | AgentRow
+    children: list["Branch"]
+
+    def rows(self) -> Iterator[StepRow | AgentRow]:
+        yield self.row
+        for child in self.children:
+            yield from child.rows()
+
+
+class Timeline:
+    def __init__(self, first: int = 1) -> None:
+        """Shows the main agent's steps from number `first` on. Earlier ones still count in the totals."""
+        self.first = first
+        self.limits: list[LimitChange] = []
+        self._version = self._epoch = -1
+        self._last_charge = self._last_remark = 0
+        self._running = False
+        self._agents: dict[int, AgentBrief] = {}
+        self._steps: defaultdict[int, dict[int, StepBrief]] = defaultdict(dict)
+        self._remarks: defaultdict[tuple[int, int], tuple[tuple[str, str], ...]] = defaultdict(tuple)
+        self._costs: Counter[Place] = Counter()
+        self._estimates: Counter[Place] = Counter()
+        self._estimate_ids: set[int] = set()
+        self._over_hold: set[Place] = set()
+        self._held: Counter[int] = Counter()
+
+    def refresh(self, run: Run) -> "Timeline":
+        """`run` must have been read before this call, so that nothing up to its version is missed."""
+        self._running = run.status == Status.RUNNING
+        charges = list(
+            Charge.objects.filter(run_id=run.pk, pk__gt=self._last_charge)
+            .order_by("pk")
+            .values_list("pk", "agent", "step_number", "amount", "estimated", "over_hold", "corrects_id")
+        )
+        if not self._agents or any(charge[1] != MAIN for charge in charges):
+            self._read_agents(run)
+        steps = self._read_steps(run)
+        if any(
+            step.agent_id not in self._agents or any(call.name == "delegate" for call in step.calls)
+            for step in steps
+        ):
+            self._read_agents(run)
+        if run.epoch != self._epoch or any(step.number not in self._steps[step.agent_id] for step in steps):
+            self._read_remarks(run)
+        if run.epoch != self._epoch:
+            self.limits = list(run.limit_changes.all())
+        for step in steps:
+            self._steps[step.agent_id][step.number] = step
+        self._add_up(charges)
+        self._held.clear()
+        if run.open_holds:
+            holds = Hold.objects.filter(run_id=run.pk, outcome=Hold.Outcome.OPEN)
+            for step_id, amount in holds.values_list("step_id", "amount"):
+                self._held[step_id] += amount
+        self._version, self._epoch = run.version, run.epoch
+        return self
+
+    def costs(self) -> list[int]:
+        """What each of the main agent's steps cost, from the first."""
+        last = max((number for name, number in self._costs if name == MAIN), default=0)
+        return [self._costs[MAIN, number] for number in range(1, last + 1)]
+
+    def tree(self) -> list[Branch]:
+        sent = {agent.call_id: agent for agent in self._agents.values()}
+        earlier = sum(self._costs[MAIN, number] for number in range(1, self.first))
+        return self._branches(sent[None], sent, earlier) if sent else []
+
+    def unread(self) -> tuple[tuple[str, str], ...]:
+        """What has been said to the main agent for a step that has not begun."""
+        main = min(self._agents, default=0)
+        return self._remarks[main, max(self._steps[main], default=self.first - 1) + 1]
+
+    def _branches(
+        self, agent: AgentBrief, sent: dict[int | None, AgentBrief], total: int | None
+    ) -> list[Branch]:
+        branches = []
+        for number, step in sorted(self._steps[agent.id].items()):
+            place = agent.name, number
+            total = None if total is None else total + self._costs[place]
+            row = StepRow(
+                step,
+                agent,
+                self._state(step),
+                self._costs[place],
+                total,
+                self._held[step.id],
+                self._estimates[place] > 0,
+                place in self._over_hold,
+                self._remarks.get((agent.id, number), ()),
+            )
+            subagents = [self._subagent(step, call, sent) for call in step.calls if call.id in sent]
+            branches.append(Branch(row, sorted(subagents, key=lambda branch: branch.row.agent.id)))
+        return branches
+
+    def _subagent(self, step: StepBrief, call: CallBrief, sent: dict[int | None, AgentBrief]) -> Branch:
+        steps = self._branches(sent[call.id], sent, None)
+        state = {"done": "done", "failed": "failed"}.get(call.state, "interrupted")
+        if call.state in OPEN_CALL:
+            state = "working" if self._running else "paused"
+        cost, estimated = sum(it.row.cost for it in steps), any(it.row.estimated for it in steps)
+        return Branch(AgentRow(sent[call.id], step.id, state, cost, estimated), steps)
+
+    def _state(self, step: StepBrief) -> str:
+        if step.ending:
+            if any(call.state in OPEN_CALL for call in step.calls):
+                return "working" if self._running else "paused"
+            return "done"
+        if step.retry_at:
+            return "waiting"
+        if self._running and step.id in self._held:
+            return "writing"
+        if step.error:
+            return "failed"
+        # The step and its hold are read one after the other, so a new one may seem to have none.
+        return "writing" if self._running and step.version >= self._version else "interrupted"
+
+    def _read_steps(self, run: Run) -> list[StepBrief]:
+        changed = Step.objects.filter(run_id=run.pk, version__gt=self._version)
+        if self.first > 1:
+            hidden = [pk for pk, agent in self._agents.items() if self._main_step(agent) < self.first]
+            changed = changed.exclude(agent__in=hidden[1:]).exclude(agent=hidden[0], number__lt=self.first)
+        steps = [
+            StepBrief(*row) for row in changed.values_list(*StepBrief._fields[:-2], Left("text", EXCERPT))
+        ]
+        calls = defaultdict(list)
+        if replied := [step.id for step in steps if step.ending]:
+            # A long list of ids would pass SQLite's limit on parameters.
+            found = Call.objects.filter(step__in=replied if len(replied) < 500 else changed)
+            for step_id, *call in found.values_list(
+                "step_id", "pk", "name", "state", Left("arguments", EXCERPT), "cost_error"
+            ):
+                calls[step_id].append(CallBrief(*call))
+        return [step._replace(calls=tuple(calls[step.id])) for step in steps]
+
+    def _read_agents(self, run: Run) -> None:
+        new = Agent.objects.filter(run_id=run.pk, pk__gt=max(self._agents, default=0)).order_by("pk")
+        parent = "parent_call_id", "parent_call__step__agent_id", "parent_call__step__number"
+        for row in new.values_list("pk", "name", Left("task", EXCERPT), *parent):
+            self._agents[row[0]] = AgentBrief(*row)
+
+    def _read_remarks(self, run: Run) -> None:
+        new = Remark.objects.filter(agent__in=self._agents, pk__gt=self._last_remark)
+        for pk, agent_id, before, kind, text in new.values_list(
+            "pk", "agent_id", "before_step", "kind", "text"
+        ):
+            self._remarks[agent_id, before] += ((kind, text),)
+            self._last_remark = pk
+
+    def _add_up(self, charges: list[tuple[int, str, int, int, bool, bool, int | None]]) -> None:
+        named = {agent.name: agent for agent in self._agents.values()}
+        for pk, name, number, amount, estimated, over_hold, corrects in charges:
+            self._last_charge = pk
+            if estimated:
+                self._estimate_ids.add(pk)
+            if over_hold:
+                self._over_hold.add((name, number))
+            for place in self._lineage(named[name], number) if name in named else ():
+                self._costs[place] += amount
+                self._estimates[place] += estimated - (corrects in self._estimate_ids)
+
+    def _lineage(self, agent: AgentBrief, number: int) -> Iterator[Place]:
+        """This step, and each step above it."""
+        yield agent.name, number
+        if agent.parent_id:
+            yield from self._lineage(self._agents[agent.parent_id], agent.parent_step)
+
+    def _main_step(self, agent: AgentBrief) -> int:
+        """The main agent's step that led to this agent: 0 for the main agent itself."""
+        return list(self._lineage(agent, 0))[-1][1]
