@@ -71,7 +71,7 @@ def settle(run: Run, taken: Hold, bill: Bill | None) -> None:
     if not rows.update(Hold, taken.pk, only_if={"outcome": Hold.Outcome.OPEN}, outcome=outcome):
         estimate = Charge.objects.filter(hold=taken, estimated=True, correction=None).first()
         if estimate and not (bill and bill.estimated):
-            _correct(run, estimate, bill or Bill(0), None)
+            _correct(run, estimate, bill or Bill(0), late_for=taken)
         return
     run.held -= taken.amount
     run.open_holds -= 1
@@ -92,10 +92,8 @@ def settle_abandoned(run: Run) -> None:
 def charge(run: Run, subject: Subject, bill: Bill, taken: Hold | None = None) -> None:
     row = _row(run, subject, bill, bill.usage)
     row.hold_id = taken.pk if taken else None
-    row.over_hold = not (taken and (taken.unbounded or bill.amount <= taken.amount))
+    _flag_if_over(run, row, bill, taken)
     _append(run, row, estimated=bill.amount if bill.estimated else 0)
-    if row.over_hold and run.strict and not run.stop_reason:
-        run.stop_reason = StopReason.BUDGET
 
 
 @transaction.atomic
@@ -104,10 +102,12 @@ def correct(estimate: Charge, amount: int, admin: User) -> Charge:
     if not estimate.estimated:
         raise WrongState(Notice("Only an estimate can be corrected."))
     with changing(estimate.run_id) as run:
-        return _correct(run, estimate, Bill(amount, usage=estimate.usage), admin)
+        return _correct(run, estimate, Bill(amount, usage=estimate.usage), admin=admin)
 
 
-def _correct(run: Run, estimate: Charge, bill: Bill, admin: User | None) -> Charge:
+def _correct(
+    run: Run, estimate: Charge, bill: Bill, admin: User | None = None, late_for: Hold | None = None
+) -> Charge:
     latest, so_far = estimate, estimate.amount
     while later := Charge.objects.filter(corrects=latest).first():
         latest, so_far = later, so_far + later.amount
@@ -117,8 +117,16 @@ def _correct(run: Run, estimate: Charge, bill: Bill, admin: User | None) -> Char
     row.cache_saving -= estimate.cache_saving if bill.rates else 0
     row.corrects, row.corrected_by = latest, admin
     row.created_at, row.corrected_at = estimate.created_at, timezone.now()
+    if late_for:
+        _flag_if_over(run, row, bill, late_for)
     _append(run, row, estimated=-estimate.amount if latest is estimate else 0)
     return row
+
+
+def _flag_if_over(run: Run, row: Charge, bill: Bill, taken: Hold | None) -> None:
+    row.over_hold = not (taken and (taken.unbounded or bill.amount <= taken.amount))
+    if row.over_hold and run.strict and run.is_active and not run.stop_reason:
+        run.stop_reason = StopReason.BUDGET
 
 
 def _row(run: Run, subject: Subject, bill: Bill, tokens: Usage) -> Charge:

@@ -104,9 +104,6 @@ class Loop:
         cut = step.ending != "whole"
         self.cuts = self.cuts + (not self.steps.shrunk) if cut else 0
         self.empty = 0 if cut or step.calls or step.reply.text.strip() else self.empty + 1
-        if self.agent.writes_up(step.number) and self.agent.answer is None:
-            # Its price was quoted for one step.
-            raise Halt("budget" if self.steps.shrunk else "user")
         if self.cuts >= MOST_CUTS:
             self._fail(
                 Notice(

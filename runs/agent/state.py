@@ -61,6 +61,10 @@ class StepState:
     tokens: int = 0
     calls: list[CallState] = field(default_factory=list)
 
+    @property
+    def is_answer(self) -> bool:
+        return self.ending == "whole" and not self.reply.calls and bool(self.reply.text.strip())
+
 
 @dataclass
 class AgentState:
@@ -101,9 +105,7 @@ class AgentState:
         """The final answer, if the last reply was one and nothing has been asked since."""
         if not self.steps or any(remark.from_user for remark in self.unread):
             return None
-        last = self.steps[-1]
-        whole = last.ending == "whole" and not last.calls and last.reply.text.strip()
-        return self.text_ending_at(len(self.steps) - 1) if whole else None
+        return self.text_ending_at(len(self.steps) - 1) if self.steps[-1].is_answer else None
 
     def text_ending_at(self, index: int) -> str:
         """A reply's text, joined to the replies before it that the output cap cut short."""

@@ -15,7 +15,7 @@ from runs.agent.limits import Balance, Grant, Halt, Reason, ToolNeed, admit
 from runs.agent.state import AgentState, CallState, Setup, StepState
 from runs.lifecycle.leasing import Lease
 from runs.locking import changing
-from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step, rows
+from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step, StopReason, rows
 from runs.models.services import DEMO
 from runs.notices import Notice
 from runs.providers.contract import Completion, ModelSpec
@@ -87,6 +87,8 @@ class OrmJournal:
                 )
                 step.calls.append(CallState(row.pk, call))
             run.steps += agent.depth == 0
+            if agent.writes_up(number) and not step.is_answer:
+                run.stop_reason = StopReason.USER  # Its price was quoted for one step.
             return step
 
         step = await self._write(end, self._settlement(ticket, bill))
