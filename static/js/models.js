@@ -7,6 +7,9 @@ document.addEventListener("change", ({ target }) => {
   model.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
+// A test's verdict is about the settings as they were.
+document.addEventListener("input", () => document.querySelector("#outcome")?.replaceChildren());
+
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target.matches("form")) target.querySelector("[aria-invalid=true], [data-invalid] input")?.focus();
 });

@@ -11,8 +11,8 @@ from django.utils.translation import gettext, gettext_lazy, ngettext
 
 from runs import accounts
 from runs.models import User
+from runs.web.access import viewer
 from runs.web.accounts.attempts import Guesser, TooManyAttempts
-from runs.web.accounts.viewers import viewer
 from runs.web.middleware import request_locale, zone_names
 
 NAME_INPUT = {"autocapitalize": "none", "spellcheck": "false"}

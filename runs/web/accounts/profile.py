@@ -10,9 +10,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from runs import accounts
+from runs.web.access import viewer
 from runs.web.accounts.forms import KeyForm, PasswordForm, PreferencesForm
 from runs.web.accounts.sessions import BY_LINK
-from runs.web.accounts.viewers import viewer
 from runs.web.middleware import request_locale
 
 

@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy
 from runs import accounts
 from runs.models import User
 from runs.notices import BadValue, Problem
+from runs.web.access import viewer
 from runs.web.accounts.forms import NAME_INPUT
-from runs.web.accounts.viewers import admins_only, viewer
+from runs.web.admin.guard import admins_only
 from runs.web.fields import add_problem
 from runs.web.wording import say
 

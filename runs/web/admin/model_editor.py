@@ -17,7 +17,7 @@ from runs.models.services import DEMO
 from runs.notices import BadValue, Problem
 from runs.providers import catalogue
 from runs.providers.contract import ModelSpec
-from runs.web.accounts.viewers import admins_only
+from runs.web.admin.guard import admins_only
 from runs.web.admin.model_form import ModelForm
 from runs.web.admin.service_form import saved
 from runs.web.fields import add_problem

@@ -13,7 +13,7 @@ from runs import tool_setup
 from runs.credits import to_credits
 from runs.models import SearchConfig
 from runs.notices import Problem
-from runs.web.accounts.viewers import admins_only
+from runs.web.admin.guard import admins_only
 from runs.web.admin.service_form import ServiceForm, address_field, saved
 from runs.web.fields import AmountField, add_problem
 

@@ -1,21 +1,16 @@
-"""Who is looking at a page, and whether they may."""
+"""Keeps members out of the views that only an admin may use."""
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec, cast
+from typing import Concatenate, ParamSpec
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
-from runs.models import User
+from runs.web.access import viewer
 
 Arguments = ParamSpec("Arguments")
 View = Callable[Concatenate[HttpRequest, Arguments], HttpResponse]
-
-
-def viewer(request: HttpRequest) -> User:
-    """The middleware has already turned away anyone who is not signed in."""
-    return cast(User, request.user)
 
 
 def admins_only(view: View[Arguments]) -> View[Arguments]:
