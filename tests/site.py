@@ -11,6 +11,8 @@ With DATABASE_URL set, each site gets a database of its own on that PostgreSQL s
 import contextlib
 import functools
 import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -84,6 +86,9 @@ class Site:
         """Run `iagenify serve`, and wait until it is healthy."""
         self.process = self.spawn("serve", "--port", self.port)
         self.wait_until_healthy()
+        if outside := re.fullmatch(r"unix://(/tmp/iagenify-\w+)/broker.sock", self.redis_url):
+            # A supervisor that is killed cannot remove the folder that it made for a long path's socket.
+            self._cleanup.callback(shutil.rmtree, outside[1], ignore_errors=True)
         return self
 
     def stop(self, how=signal.SIGTERM):
