@@ -85,10 +85,11 @@ class Thrift:
         if self._stale < SMALLEST_BATCH or self._through - self._hidden < FEWEST_STEPS:
             return conversation
 
-        rewrite = self._rewritten(conversation) * (max(rates.cache_write, rates.input) - rates.cache_read)
+        surcharge = max(rates.cache_write, rates.input, rates.cache_read) - rates.cache_read
+        rewrite = self._rewritten(conversation) * surcharge
         # A run is taken to go on for half as long again, if its limits allow.
         ahead = min(steps_left, agent.steps_done // 2)
-        if min(self._carried, self._stale * ahead) * rates.cache_read <= max(rewrite, 0):
+        if min(self._carried, self._stale * ahead) * rates.cache_read <= rewrite:
             return conversation
         hiding = replace(window, stubbed_through=self._through, changed_after=agent.steps_done)
         return conversation.under(hiding)
