@@ -65,7 +65,8 @@ class Adapter:
         )
         if finish == "content_filter":
             raise faults.filtered()
-        if finish == "length":
+        at_cap = receipt.usage is not None and receipt.usage.output >= prompt.output_cap
+        if finish == "length" or (at_cap and meter.hides_cuts):
             return Completion(Reply(reply.text), "cut_in_call" if meter.in_call else "cut_in_text")
         if finish not in ("stop", "tool_call"):
             raise faults.unfinished()

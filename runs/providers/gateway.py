@@ -58,7 +58,7 @@ def headers_for(provider: str, key: str) -> dict[str, str]:
 def client_options(base_url: str) -> dict[str, Any]:
     return {
         "trust_env": httpx2.URL(base_url).host not in ("localhost", "127.0.0.1", "::1"),  # For proxies.
-        "timeout": httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+        "timeout": None,  # Each request has its own.
         # Many servers close an idle connection after 5 s, and a call lost to that race counts as billed.
         "limits": httpx2.Limits(max_connections=None, keepalive_expiry=4),
     }
@@ -94,6 +94,10 @@ class Gateway(httpx2.AsyncClient):
         headers = headers_for(exchange.provider, exchange.key)
         if "anthropic-beta" in drafted.headers:
             headers["anthropic-beta"] = drafted.headers["anthropic-beta"]
+        if drafted.url.scheme == "http":
+            # A local server may hang up just after a reply, and a call lost to that would count as
+            # billed. With no TLS, a new connection costs little.
+            headers["connection"] = "close"
         timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
         request = httpx2.Request(
             "POST",

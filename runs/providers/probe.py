@@ -22,8 +22,13 @@ async def probe(spec: ModelSpec) -> None:
     if PROVIDERS[provider].needs_key and not spec.api_key and is_own_address(provider, spec.base_url):
         raise Problem(Notice("This provider needs an API key."))
     if provider in ("openai", "anthropic", "google"):
-        await _get(*where, f"models/{quote(spec.model.removeprefix('models/'), safe=':')}")
-        return
+        try:  # This call also knows a model's aliases, but other servers of the format may lack it.
+            await _get(*where, f"models/{quote(spec.model.removeprefix('models/'), safe=':')}")
+        except Problem:
+            if is_own_address(provider, spec.base_url):
+                raise
+        else:
+            return
     if provider == "openrouter":
         await _get(*where, "key")  # Its list of models is public, so says nothing about the key.
     names = await list_models(*where)

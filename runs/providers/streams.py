@@ -31,6 +31,7 @@ class Meter(ABC):
         self.receipt = receipt
         self.ended = False  # The provider said why the reply stops.
         self.in_call = False
+        self.hides_cuts = False  # The server calls a reply complete even when the cap ended it.
         self.error: Any = None
         self._unread = b""
         self._data: list[bytes] = []
@@ -152,12 +153,15 @@ class ResponsesMeter(Meter):
         kind = event.get("type", "")
         if kind.endswith(".delta") and event.get("delta"):
             yield event, "delta", "text" if kind == "response.output_text.delta" else "other"
-        elif kind == "response.output_item.added":
-            self.in_call |= event["item"]["type"] == "function_call"
+        elif kind.startswith("response.output_item.") and event["item"]["type"] == "function_call":
+            self.in_call = True
+            # llama.cpp leaves the id out, and the library then loses the arguments.
+            event["item"].setdefault("id", event["item"].get("call_id"))
         elif kind == "error":
             self.error = self.error or event
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             response = event["response"]
+            self.hides_cuts = "incomplete_details" not in response
             self.error = self.error or response.get("error")
             if response.get("usage") or not self.error:
                 self._end()

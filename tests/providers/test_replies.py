@@ -144,3 +144,23 @@ def test_many_streams_at_once_each_get_their_own_reply():
         threading.Thread(target=lambda: (gate.wait(24), gate.open())).start()
         outcomes = asyncio.run(together(provider.spec()))
     assert [done.reply.text for done, _ in outcomes] == [f"{n} " * 20 for n in range(24)]
+
+
+def as_llama_cpp_responses(event):
+    if event.get("item", {}).get("type") == "function_call":
+        del event["item"]["id"]
+    if event["type"] == "response.function_call_arguments.delta":
+        event["item_id"] = "c1"
+    if event["type"] in ("response.completed", "response.incomplete"):
+        event["type"], event["response"]["status"] = "response.completed", "completed"
+        del event["response"]["incomplete_details"]
+
+
+def test_a_responses_server_with_no_item_ids_and_no_word_for_a_cut_is_understood():
+    turn = Turn(calls=[Call("read", {"path": "x" * 200}, "c1")], chunks=3, edit=as_llama_cpp_responses)
+    assert json.loads(call("openai", turn)[0].reply.calls[0].arguments) == {"path": "x" * 200}
+    assert call("openai", turn, prompt(output_cap=20))[0].ending == "cut_in_call"
+
+
+def test_a_connection_with_no_tls_is_not_reused():
+    assert call("openai-compatible", "Done.")[2].headers["connection"] == "close"

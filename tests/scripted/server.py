@@ -244,6 +244,8 @@ async def _stream(request, answer, billed, reader, out):
             flush()
             due += turn.seconds / pieces
             await asyncio.sleep(due - time.monotonic())
+        if turn.edit and isinstance(event, dict):
+            turn.edit(event)
         unsent.append(_chunk(request, event, index))
 
     if isinstance(fault, Drop | EndEarly | ErrorEvent):

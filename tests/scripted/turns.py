@@ -3,7 +3,7 @@
 import asyncio
 import concurrent.futures
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from runs.providers.pricing import Usage
@@ -107,3 +107,4 @@ class Turn:
     fault: Refuse | Drop | EndEarly | Hang | ErrorEvent | NoUsage | None = None
     filtered: bool = False  # Ends as the provider's content filter or a refusal would.
     finish: str = ""  # The reason for ending, in the provider's own word.
+    edit: Callable[[dict], None] | None = None  # Changes each event in place, to mimic a server's quirks.
