@@ -5,7 +5,10 @@ Files that the code writes are saved only if it ends without an error, so none i
 
 import ast
 import asyncio
+import os
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from io import StringIO
 from pathlib import PurePosixPath
 from typing import Any
@@ -40,9 +43,8 @@ class RunPython(BaseModel):
 
 def python_tool(workspace: Workspace) -> Tool:
     async def run(call: RunPython) -> ToolResult:
-        files, output = _Files(workspace), StringIO()
-        async with _interpreters:
-            error = await _execute(call.code, files, output)
+        files, execution = _Files(workspace), _Execution()
+        error = await execution.run(call.code, files)
         notes = [error] if error else []
         if error and files.drafts:
             notes.append("No file was saved.")
@@ -51,46 +53,64 @@ def python_tool(workspace: Workspace) -> Tool:
                 await off_loop(files.save, notes)
             except WorkspaceError as refusal:
                 notes.append(error := str(refusal))
-        text = "\n".join(filter(None, [output.getvalue().rstrip("\n"), *notes]))
+        text = "\n".join(filter(None, [execution.output.getvalue().rstrip("\n"), *notes]))
         return ToolResult(text or "No output.", failed=bool(error), sources=tuple(files.sources))
 
     return define("run_python", RunPython, run, repeatable=False)
 
 
-async def _execute(code: str, files: "_Files", output: StringIO) -> str:
-    """The error, if there was one."""
-    limits = monty.ResourceLimits(
-        max_feed_duration_secs=MAX_SECONDS + 1,  # Ends the process even if we are gone.
-        max_memory=MAX_MEMORY_BYTES,
-        max_suspensions=_MAX_FILE_OPERATIONS,
-    )
-    deadline, printed = asyncio.timeout(MAX_SECONDS), 0
+class _Execution:
+    """Driven from a thread, because passing a large file to the interpreter would stall the event loop."""
 
-    def collect(_stream: str, text: str) -> None:
-        nonlocal printed
-        output.write(text[: max(0, MAX_OUTPUT_CHARS - printed)])
-        printed += len(text)
-        if printed > MAX_OUTPUT_CHARS and not deadline.expired():
-            deadline.reschedule(0)
+    def __init__(self) -> None:
+        self.output = StringIO()
+        self._pid: int | None = None
+        self._stopped_for = ""
 
-    try:
-        async with (
-            deadline,
-            monty.AsyncMonty(max_processes=1) as pool,
-            pool.checkout(limits=limits) as session,
+    async def run(self, code: str, files: "_Files") -> str:
+        """The error, if there was one."""
+        try:
+            async with _interpreters, asyncio.timeout(MAX_SECONDS):
+                error = await off_loop(self._feed, code, files)
+            return self._stopped_for or error
+        except TimeoutError:
+            return f"TimeoutError: the code ran for more than {MAX_SECONDS} seconds."
+        finally:
+            self._stop("Cancelled.")
+
+    def _feed(self, code: str, files: "_Files") -> str:
+        limits = monty.ResourceLimits(
+            max_feed_duration_secs=MAX_SECONDS + 1,  # Ends the process even if we are gone.
+            max_memory=MAX_MEMORY_BYTES,
+            max_suspensions=_MAX_FILE_OPERATIONS,
+        )
+        with (
+            monty.Monty(min_processes=0, max_processes=1) as pool,
+            pool.checkout(limits=limits, os_policy={"sleep": "zero"}) as session,
         ):
-            for snippet in _printing_last_value(code):
-                await session.feed_run(snippet, print_callback=collect, os=files.answer)
-    except TimeoutError:
-        if printed > MAX_OUTPUT_CHARS:
-            return f"Stopped: the output passed {MAX_OUTPUT_CHARS} characters. Print less, or write a file."
-        return f"TimeoutError: the code ran for more than {MAX_SECONDS} seconds."
-    except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
-        trace = error.display()
-        return trace if len(trace) < 4000 else f"{trace[:2000]}\n...\n{trace[-2000:]}"
-    except monty.MontyError as error:
-        return f"The interpreter stopped: {str(error)[:500]}"
-    return ""
+            try:
+                self._pid = session.worker_pid
+                for snippet in _printing_last_value(code):
+                    if not self._stopped_for:
+                        session.feed_run(snippet, print_callback=self._collect, os=files.answer)
+            except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
+                trace = error.display()
+                return trace if len(trace) < 4000 else f"{trace[:2000]}\n...\n{trace[-2000:]}"
+            except monty.MontyError as error:
+                return f"The interpreter stopped: {str(error)[:500]}"
+            finally:
+                self._pid = None
+        return ""
+
+    def _collect(self, _stream: str, text: str) -> None:
+        if self.output.write(text[: MAX_OUTPUT_CHARS - self.output.tell()]) < len(text):
+            self._stop(f"Stopped: the output passed {MAX_OUTPUT_CHARS} characters. Print less.")
+
+    def _stop(self, reason: str) -> None:
+        self._stopped_for = reason
+        if pid := self._pid:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def _printing_last_value(code: str) -> list[str]:
@@ -121,13 +141,12 @@ class _Files:
             notes.append(self._workspace.write(name, "".join(pieces)).confirmation)
 
     def answer(self, *, name: str, args: tuple[Any, ...], **_: Any) -> Any:
-        if name == "Path.append_text":  # Once for every row written, so it skips the thread.
-            return self._checked(self._append, *args)
         operations: dict[str, Callable[..., Any]] = {
             "open": self._open,
             "Path.read_text": self._read,
             "Path.read_bytes": lambda path: self._read(path).encode(),
             "Path.write_text": self._write,
+            "Path.append_text": self._append,
             "Path.exists": lambda path: path == _ROOT or self._exists(path),
             "Path.is_file": self._exists,
             "Path.is_dir": lambda path: path == _ROOT,
@@ -139,11 +158,8 @@ class _Files:
                 *(ScanEntry(name, False, True, False) for name in self._names(path)),
             ],
         }
-        return off_loop(self._checked, operations[name], *args) if name in operations else monty.NOT_HANDLED
-
-    def _checked(self, operation: Callable[..., Any], *args: Any) -> Any:
         try:
-            return operation(*args)
+            return operations[name](*args) if name in operations else monty.NOT_HANDLED
         except WorkspaceError as refusal:
             raise PermissionError(str(refusal)) from None
 

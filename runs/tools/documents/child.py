@@ -15,7 +15,7 @@ from runs.tools.documents.extraction import convert
 
 
 def main(memory_bytes: int) -> None:
-    os.nice(10)
+    os.nice(5)
     signal.alarm(limits.MAX_SECONDS + 5)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # macOS has no such cap.
