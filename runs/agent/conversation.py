@@ -37,7 +37,7 @@ class Conversation:
         self._measured_step = 0
         self._add(UserText(agent.task))
         if window.recap:
-            self._add(UserText(window.recap))
+            self._add(Note(window.recap))
 
     def under(self, window: Window) -> "Conversation":
         return Conversation(self.agent, window, binds_thinking=self.binds_thinking)
@@ -104,16 +104,11 @@ class Conversation:
             remark = remarks[self._remarks_seen]
             self._remarks_seen += 1
             if remark.from_user or remark.before_step > self.window.dropped_through:
-                self._add(_as_message(remark))
+                self._add(UserText(remark.text) if remark.from_user else Note(remark.text))
 
     def _add(self, message: Message) -> None:
         self._messages.append(message)
         self._bytes += _size(message)
-
-
-def _as_message(remark: Remark) -> Message:
-    # Only a user's turn may follow a reply with no calls, and a nudge often does.
-    return Note(remark.text) if remark.kind == "limits" else UserText(remark.text)
 
 
 def _size(message: Message) -> int:

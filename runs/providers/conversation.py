@@ -14,7 +14,7 @@ from typing import Any
 from pydantic_ai import messages as library
 
 from runs.providers.contract import Message, Note, Reply, ToolCall, ToolOutput, UserText
-from runs.providers.storable import storable
+from runs.text import storable
 
 _USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 

@@ -13,7 +13,7 @@ import httpx2
 
 from runs.notices import Notice
 from runs.providers.contract import ProviderError
-from runs.providers.storable import storable
+from runs.text import storable
 
 _BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|invalid.(x-)?api.key|authentication_error")
 _NO_QUOTA = re.compile(

@@ -16,7 +16,7 @@ import orjson
 from runs.credits import from_usd
 from runs.providers.contract import Receipt
 from runs.providers.pricing import Usage
-from runs.providers.storable import storable
+from runs.text import storable
 
 Json = dict[str, Any]
 # Where an event carries part of the reply: the object, its key, and what that part is.
