@@ -67,7 +67,7 @@ def page(owner: User, wanted: Filter, before: int | None = None) -> Page:
 def rows(ids: list[int]) -> dict[int, Run]:
     """Each has the start of its task as `title`."""
     runs = Run.objects.select_related("model", "subagent_model").defer("task", "result", "missing")
-    return runs.annotate(title=Left("task", TITLE_CHARACTERS)).in_bulk(ids)
+    return {run.pk: run for run in runs.annotate(title=Left("task", TITLE_CHARACTERS)).filter(pk__in=ids)}
 
 
 def total(owner: User, wanted: Filter) -> Total:
@@ -115,7 +115,7 @@ def _midnight(day: date) -> datetime:
     return timezone.make_aware(datetime.combine(day, time()))
 
 
-class _Mentions(Lookup):  # type: ignore[type-arg]
+class _Mentions(Lookup):
     """The column holds the word, whatever its letter case and accents."""
 
     prepare_rhs = False

@@ -1,7 +1,7 @@
 """A run's steps and subagents with their costs. A refresh reads only what changed since the last one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -222,7 +222,7 @@ class Timeline:
             self._remarks[agent_id, before] += ((kind, text),)
             self._last_remark = pk
 
-    def _add_up(self, charges: list[tuple[int, str, int, int, bool, bool, int | None]]) -> None:
+    def _add_up(self, charges: Iterable[tuple[int, str, int, int, bool, bool, int | None]]) -> None:
         named = {agent.name: agent for agent in self._agents.values()}
         for pk, name, number, amount, estimated, over_hold, corrects in charges:
             self._last_charge = pk

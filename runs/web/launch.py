@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods, require_POST
 
 from runs import lifecycle, model_setup, orders, tool_setup, uploads
@@ -78,7 +78,7 @@ def foresee(request: HttpRequest) -> HttpResponse:
 @require_POST
 def launch_example(request: HttpRequest) -> HttpResponse:
     user = viewer(request)
-    task, documents, budget = example(get_language())
+    task, documents, budget = example(request.LANGUAGE_CODE)
     try:
         files = [uploads.store(user, name, [content]).pk for name, content in documents]
         order = orders.Order(task, DEMO, Decimal(budget), 20, files=files, label=gettext("Example"))

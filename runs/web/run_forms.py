@@ -59,11 +59,11 @@ class _RunForm(forms.Form):
         return [found[pk] for pk in ids if pk in found]
 
 
-def _budget(label: Promise) -> AmountField:
+def _budget(label: Any) -> AmountField:
     return AmountField(label=label, error_messages={"required": _("Enter an amount above zero.")})
 
 
-def _steps(label: Promise) -> WholeNumberField:
+def _steps(label: Any) -> WholeNumberField:
     return WholeNumberField(label=label, error_messages={"required": _("Enter a whole number, such as 20.")})
 
 
@@ -79,7 +79,7 @@ class LaunchForm(_RunForm):
             }
         ),
     )
-    files = _List(required=False)
+    files = _List(required=False)  # type: ignore[assignment]
     model = forms.CharField(label=_("Model"), required=False, widget=forms.Select)
     subagent_model = forms.CharField(label=_("Model for subagents"), required=False, widget=forms.Select)
     tools = _List(required=False, initial=orders.DEFAULT_TOOLS)
@@ -127,7 +127,7 @@ class ContinueForm(_RunForm):
     epoch = forms.IntegerField(widget=forms.HiddenInput)
     focus = _List(required=False)
     request = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
-    files = _List(required=False)
+    files = _List(required=False)  # type: ignore[assignment]
     budget = _budget(_("New budget, in credits"))
     max_steps = _steps(_("New step limit"))
 

@@ -2,9 +2,9 @@
 
 from django.urls import include, path
 
-from runs.web import correction, decision, files, launch, run_list, run_page
+from runs.web import decision, files, launch, run_list, run_page
 
-_one_run = [
+ONE_RUN = [
     path("", run_page.run_page, name="run"),
     path("steps/<int:step_id>/", run_page.step_details, name="step_details"),
     path("steps/before/<int:before>/", run_page.earlier_steps, name="earlier_steps"),
@@ -32,7 +32,6 @@ urlpatterns = [
     path("runs/new/", launch.new_run, name="new_run"),
     path("runs/new/outlook/", launch.foresee, name="foresee"),
     path("runs/example/", launch.launch_example, name="launch_example"),
-    path("runs/<int:pk>/", include(_one_run)),
+    path("runs/<int:pk>/", include(ONE_RUN)),
     path("uploads/", files.upload, name="upload"),
-    path("charges/<int:pk>/correct/", correction.correct, name="correct_charge"),
 ]

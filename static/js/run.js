@@ -67,8 +67,9 @@ function follow(hash) {
 
 addEventListener("hashchange", () => follow(location.hash));
 document.addEventListener("click", ({ target }) => {
-  const link = target.closest("a[href^='#step-']");
-  if (link?.hash === location.hash) follow(link.hash);
+  const link = target.closest("a[href^='#']");
+  if (link) follow(link.hash);
+  if (target.id === "dismiss") byId("choices").open = false;
 });
 addEventListener("DOMContentLoaded", () => {
   timeline.scrollTop = timeline.scrollHeight;

@@ -4,7 +4,6 @@ Each piece is an element with an id, which static/js/patch.js makes the page's o
 """
 
 import time
-from collections.abc import Hashable
 from functools import cache
 from typing import Any, Protocol
 
@@ -41,10 +40,10 @@ class _Regions:
     """Draws a template only when what it depends on has changed."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, Hashable] = {}
+        self._seen: dict[str, object] = {}
         self._worker_checked = 0.0
 
-    def draw(self, template: str, depends_on: Hashable, context: dict[str, Any]) -> str:
+    def draw(self, template: str, depends_on: object, context: dict[str, Any]) -> str:
         if template in self._seen and self._seen[template] == depends_on:
             return ""
         self._seen[template] = depends_on
@@ -106,10 +105,12 @@ class RunFeed:
         return html + self._changed_rows(scene) + f'<data id="version" value="{run.version}" hidden></data>'
 
     def _changed_rows(self, scene: Scene) -> str:
+        if scene.run.version == self._page_version:
+            return ""
         rows = {row.key: row for branch in scene.tree for row in branch.rows()}
         changed = [row for key, row in rows.items() if self._rows.get(key) != row]
         self._rows = rows
-        if scene.run.version == self._page_version or not changed:
+        if not changed:
             return ""
         return render_to_string(
             "run/branches.html", {"run": scene.run, "branches": [(row, ()) for row in changed]}
@@ -117,7 +118,7 @@ class RunFeed:
 
 
 class ListFeed:
-    admitted, behind = True, False
+    admitted = behind = True
 
     def __init__(self, user: User, query: QueryDict) -> None:
         self.group = wakeups.list_group(user.pk)
@@ -127,6 +128,9 @@ class ListFeed:
         self._active: set[int] = set()
 
     def urgent(self) -> str:
+        return ""
+
+    def rest(self) -> str:
         seen, page = self._page, listing.page(self._user, self._form.wanted, self._form.cursor)
         self._page = page
         if seen and _layout(seen) == _layout(page):
@@ -140,9 +144,6 @@ class ListFeed:
         self._active -= {run.pk for run in runs}
         self._active |= {run.pk for run in runs if run.is_active}
         return html + self._regions.worker(bool(self._active))
-
-    def rest(self) -> str:
-        return ""
 
 
 def _layout(page: listing.Page) -> object:

@@ -24,9 +24,11 @@ from django.db import connection
 from django.http import QueryDict
 from django.utils.html import format_html
 
+from runs.accounts import user_group
 from runs.models import User
 from runs.web.live.feeds import Feed, Gone, ListFeed, RunFeed
 from runs.web.middleware import socket_locale
+from runs.worker.database import hand_back_connection
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +45,6 @@ _slower = ThreadPoolExecutor(1, "live-slower")
 
 
 class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
-    reader = _urgent
-
     def __init__(self) -> None:
         super().__init__()
         self.groups: list[str] = []
@@ -81,7 +81,7 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
             return
         self._locale = socket_locale(self.scope)
         self._feed = self.open_feed(user, QueryDict(self.scope["query_string"]))
-        self.groups = [self._feed.group, f"user.{user.pk}"]
+        self.groups = [self._feed.group, user_group(user.pk)]
         for group in self.groups:
             await self.channel_layer.group_add(group, self.channel_name)
         self._tasks = [asyncio.create_task(self._guarded(work)) for work in (self._watch, self._catch_up)]
@@ -108,8 +108,8 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._changed.clear()
             if time.monotonic() - self._session_checked > SESSION_SECONDS:
                 self._session_checked = time.monotonic()
-                await self._read(self.reader, self._check_session)
-            await self._push(await self._read(self.reader, self._feed.urgent))
+                await self._read(_urgent, self._check_session)
+            await self._push(await self._read(_urgent, self._feed.urgent))
             if self._feed.behind:
                 self._behind.set()
             with suppress(TimeoutError):
@@ -146,6 +146,8 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
             except Exception:
                 connection.close()  # It may be broken, and the thread keeps it otherwise.
                 raise
+            finally:
+                hand_back_connection()
 
         return await asyncio.get_running_loop().run_in_executor(thread, localized)
 
@@ -162,8 +164,6 @@ class RunSocket(_Socket):
 
 
 class ListSocket(_Socket):
-    reader = _slower
-
     def open_feed(self, user: User, query: QueryDict) -> Feed:
         return ListFeed(user, query)
 

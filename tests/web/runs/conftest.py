@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def browser(client, owner):
+    client.force_login(owner)
+    return client
