@@ -28,7 +28,6 @@ REDIS_URL = _variables.redis_url or f"unix://{_folder.broker_socket}"
 SECRET_KEY = _variables.secret_key or _folder.secret_key()
 FETCH_ALLOWED_HOSTS = _variables.fetch_allowed_hosts
 WORKER_CONCURRENCY = _variables.worker_concurrency
-DEMO_PACE = _variables.demo_pace
 
 # The command line as it works in a new shell, where no virtual environment is active.
 _script = Path(sysconfig.get_path("scripts"), "iagenify")

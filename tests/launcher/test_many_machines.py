@@ -50,9 +50,8 @@ def proxy_from_the_manual(folder, port, web_ports):
     spools = "".join(
         f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {spools}\n{block} }}"
-    )
+    alone = "daemon off; master_process off; pid nginx.pid; events {}"
+    (folder / "nginx.conf").write_text(f"{alone} http {{ access_log off; {spools}\n{block} }}")
     return [NGINX, "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
 
 
