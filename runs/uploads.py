@@ -27,7 +27,8 @@ def store(owner: User, name: str, chunks: Iterable[bytes]) -> Upload:
             upload.size = sum(map(original.write, chunks))
             original.flush()
             os.fsync(original.fileno())
-        upload.characters = extract(upload.original_path, upload.name, upload.text_path).characters
+        found = extract(upload.original_path, upload.name, upload.text_path)
+        upload.characters, upload.warning = found.characters, found.warning and found.warning.dump()
         upload.save()
     except BaseException as error:
         shutil.rmtree(upload.folder, ignore_errors=True)

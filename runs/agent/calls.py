@@ -21,7 +21,6 @@ from runs.tools.contract import Tool, ToolResult
 logger = logging.getLogger(__name__)
 
 Spawn = Callable[[CallState, str], Awaitable[ToolResult]]
-SIDE_BY_SIDE = {"delegate", "fetch_url", "web_search"}
 
 
 class Calls:
@@ -49,7 +48,7 @@ class Calls:
 
     def _is_local(self, call: CallState) -> bool:
         tool = self._tool(call)
-        return tool is None or (tool.built_in and tool.free and tool.name not in SIDE_BY_SIDE)
+        return tool is None or (tool.built_in and tool.free and tool.local)
 
     async def _answer_beside_others(self, call: CallState) -> Halt | None:
         try:

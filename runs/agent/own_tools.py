@@ -12,7 +12,7 @@ from runs.agent.state import MAX_DEPTH, AgentState, Setup
 from runs.providers.contract import ModelSpec, ToolDefinition
 from runs.text import storable
 from runs.tools.contract import Tool, ToolResult
-from runs.tools.definition import define
+from runs.tools.definition import declare, define
 
 LARGEST_PAGE = 12_000
 
@@ -60,8 +60,8 @@ def setup_for(
     own: dict[str, type[BaseModel]] = {"report": Report, "read_result": ReadResult}
     if may_delegate and depth < MAX_DEPTH:
         own["delegate"] = Delegate
-    tools = [*(define(name, arguments, None) for name, arguments in own.items()), *tools]  # type: ignore[arg-type]
-    definitions = [ToolDefinition(tool.name, tool.description, tool.parameters) for tool in tools]
+    definitions = [ToolDefinition(name, *declare(arguments)) for name, arguments in own.items()]
+    definitions += [ToolDefinition(tool.name, tool.description, tool.parameters) for tool in tools]
     return Setup(prompts.system(depth, attachments, today), tuple(definitions), page)
 
 
@@ -91,4 +91,4 @@ def read_result_tool(agent: AgentState) -> Tool:
 
 
 def delegate_tool(spawn: Callable[[str], Awaitable[ToolResult]]) -> Tool:
-    return define("delegate", Delegate, lambda order: spawn(order.task))
+    return define("delegate", Delegate, lambda order: spawn(order.task), local=False)

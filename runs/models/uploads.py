@@ -17,6 +17,7 @@ class Upload(models.Model):
     name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField()
     characters = models.PositiveBigIntegerField()
+    warning = models.JSONField(null=True)  # A Notice: what could not be read in it.
     created_at = models.DateTimeField(default=timezone.now)
 
     @property

@@ -36,6 +36,7 @@ class Tool:
     ceiling: int | None = 0  # The most a call can cost, at least its price. None: anything.
     repeatable: bool = True  # Safe to run again when a crash leaves its outcome unknown.
     built_in: bool = True
+    local: bool = True  # Works on the workspace alone, so calls keep their order.
 
     @property
     def free(self) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import cache
-from inspect import cleandoc
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -28,16 +27,17 @@ def define(
             return ToolResult(f"Bad arguments. {'; '.join(faults)}", failed=True, cost=0)
         return await run(parsed)
 
-    description = " ".join(cleandoc(arguments.__doc__ or "").split())
-    return Tool(name, description, _schema(arguments), validated, **traits)
+    return Tool(name, *declare(arguments), validated, **traits)
 
 
 @cache
-def _schema(arguments: type[BaseModel]) -> dict[str, Any]:
+def declare(arguments: type[BaseModel]) -> tuple[str, dict[str, Any]]:
+    """A tool's description and JSON Schema."""
     # Titles repeat the names, and would be paid for in every request.
     schema = arguments.model_json_schema()
     properties = {
         name: {key: value for key, value in spec.items() if key != "title"}
         for name, spec in schema["properties"].items()
     }
-    return {"type": "object", "properties": properties, "required": schema.get("required", [])}
+    description = " ".join((arguments.__doc__ or "").split())
+    return description, {"type": "object", "properties": properties, "required": schema.get("required", [])}

@@ -33,7 +33,7 @@ def fetch_tool(allowed_hosts: Sequence[str]) -> Tool:
         except (Refusal, Problem) as cause:
             return ToolResult(f"Not fetched. {cause}", failed=True)
 
-    return define("fetch_url", FetchUrl, run)
+    return define("fetch_url", FetchUrl, run, local=False)
 
 
 def _read(page: Download, body: IO[bytes]) -> ToolResult:

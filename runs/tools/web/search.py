@@ -29,7 +29,9 @@ class WebSearch(BaseModel):
 def search_tool(service: SearchService) -> Tool:
     # A basic Tavily search is one of its credits, so the price is also the ceiling.
     run = partial(_search, service)
-    return define("web_search", WebSearch, run, price=service.price or None, ceiling=service.price)
+    return define(
+        "web_search", WebSearch, run, price=service.price or None, ceiling=service.price, local=False
+    )
 
 
 async def _search(service: SearchService, call: WebSearch) -> ToolResult:
