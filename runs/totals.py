@@ -71,7 +71,7 @@ def violations() -> list[str]:
                 if expected.pop(tuple(row[: len(KEY)]), None) != tuple(row[len(KEY) :])
             ]
         if expected:
-            found.append(f"User {owner_id}: {len(expected)} running totals are missing")
+            found.append(f"User {owner_id}: some running totals are missing")
     return found[:SHOWN]
 
 

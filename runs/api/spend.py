@@ -145,7 +145,7 @@ def get_spend(request: HttpRequest, query: Query[SpendFilter]) -> SpendOut:
         "by_model": _shares(report.models),
         "by_tool": _shares(report.tools),
         "by_user": _shares(report.users),
-        "dearest_runs": [{**vars(run), "credits": run.amount} for run in report.dearest],
+        "dearest_runs": [{**run.title._asdict(), "credits": run.amount} for run in report.dearest],
     }
     return SpendOut.model_validate(vars(report) | reworded)
 

@@ -33,6 +33,7 @@ urlpatterns = [
         serve,
         {"document_root": files_of("ninja") / "static" / "ninja"},
     ),
+    path("", csrf_exempt(not_found)),  # Ninja would answer its own root with a page.
     path("", api.urls),
     re_path("", csrf_exempt(not_found)),
 ]

@@ -127,7 +127,7 @@ def pieces(selection: Selection, dialect: Dialect) -> Iterator[str]:
             lines.append(
                 [
                     *(pk, local[:19].replace("T", " ") if dialect.for_spreadsheets else local, run),
-                    *map(text, named[run]),
+                    *map(text, named[run][1:]),
                     *(agent, step, model if kind == "model" else tool, text(name), credits, usd),
                     *(yes if guess else no, yes if over else no, corrects, saving, *tokens, *prices),
                 ]

@@ -33,12 +33,18 @@ class Share:
     calls: int
 
 
-@dataclass(frozen=True)
-class DearRun:
+class Title(NamedTuple):
+    """What a report calls a run."""
+
     id: int
     user: str
     label: str
     task: str  # Its start. Blank unless the viewer may open the run.
+
+
+@dataclass(frozen=True)
+class DearRun:
+    title: Title
     amount: int  # In the period.
 
 
@@ -208,15 +214,14 @@ def _dearest(selection: Selection) -> list[DearRun]:
         seen, candidates = seen + len(batch), []
 
     named = titles(selection.viewer, [pk for _, pk in best])
-    return [DearRun(pk, *named[pk], amount) for amount, pk in best]
+    return [DearRun(named[pk], amount) for amount, pk in best]
 
 
-def titles(viewer: User, run_ids: Iterable[int]) -> dict[int, tuple[str, str, str]]:
-    """Each run's user, label and the start of its task, which only its owner is given."""
+def titles(viewer: User, run_ids: Iterable[int]) -> dict[int, Title]:
     runs: Any = Run.objects.filter(pk__in=run_ids).values_list(
         "pk", "owner_id", "owner__username", "label", Substr("task", 1, TITLE_CHARACTERS)
     )
     return {
-        pk: (user, label, " ".join(task.split()) if owner_id == viewer.pk else "")
+        pk: Title(pk, user, label, " ".join(task.split()) if owner_id == viewer.pk else "")
         for pk, owner_id, user, label, task in runs
     }
