@@ -89,8 +89,9 @@ class DataFolder:
 
     def remember(self, variables: Mapping[str, str]) -> None:
         """Record the server's addresses, so that commands in other shells reach the same ones."""
-        with replacing(self.scratch / "server.json") as draft:
-            draft.write(json.dumps(dict(variables)).encode())
+        if variables != self.remembered():
+            with replacing(self.scratch / "server.json") as draft:
+                draft.write(json.dumps(dict(variables)).encode())
 
     def remembered(self) -> dict[str, str]:
         try:

@@ -1,8 +1,9 @@
 """The embedded broker: Valkey or Redis on a private socket, with no port and nothing on disk."""
 
-import asyncio
 import contextlib
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,6 @@ from iagenify.errors import SetupError
 from iagenify.folder import DataFolder, locked
 
 _SOCKET_PATH_BYTES = 100
-_FETCH_SECONDS = 300
 
 
 def command(socket: Path) -> list[str]:
@@ -47,32 +47,21 @@ def _program() -> str:
 
 
 def _fetched() -> Path:
-    cache = platformdirs.user_cache_path("iagenify")
-    prefix = cache / "valkey"
+    prefix = platformdirs.user_cache_path("iagenify") / "valkey"
     complete = prefix / "complete"
     try:
-        cache.mkdir(parents=True, exist_ok=True)
-        with locked(cache / "valkey.lock"):
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with locked(prefix.with_suffix(".lock")):
             if not complete.exists():
                 click.echo("Fetching Valkey from conda-forge. This happens once.")
-                asyncio.run(asyncio.wait_for(_install(prefix), _FETCH_SECONDS))
+                # In a process of its own, or the supervisor would keep the solver's memory for good.
+                fetch = [sys.executable, "-P", str(Path(__file__).with_name("fetch_valkey.py")), str(prefix)]
+                result = subprocess.run(fetch, capture_output=True, text=True)
+                if result.returncode:
+                    raise OSError(result.stdout.strip() or f"status {result.returncode}")
                 complete.touch()
-    except Exception as error:  # rattler's errors share no base class.
-        cause = str(error).partition("\n")[0] or type(error).__name__
+    except OSError as error:
         raise SetupError(
-            f"Cannot fetch Valkey ({cause}). Install valkey-server or redis-server, or set REDIS_URL."
+            f"Cannot fetch Valkey ({error}). Install valkey-server or redis-server, or set REDIS_URL."
         ) from error
     return prefix / "bin" / "valkey-server"
-
-
-async def _install(prefix: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    with tempfile.TemporaryDirectory(dir=prefix.parent) as downloads:
-        records = await solve(
-            ["conda-forge"],
-            ["valkey-server"],
-            gateway=Gateway(cache_dir=Path(downloads, "index")),
-            virtual_packages=VirtualPackage.detect(),
-        )
-        await install(records, prefix, cache_dir=Path(downloads, "packages"), show_progress=False)

@@ -64,7 +64,8 @@ class Child:
             failing = status > 0 and not settled
             self._pause = min(self._pause * 2 + 0.25, _LONGEST_PAUSE_SECONDS) if failing else 0
             self._due_at = now + self._pause
-            click.echo(f"The {self.name} ended with status {status}. Restarting it.", err=True)
+            with contextlib.suppress(OSError):  # The log may be on the disk that is full.
+                click.echo(f"The {self.name} ended with status {status}. Restarting it.", err=True)
 
     def ask_to_stop(self) -> None:
         if self._guard and self._guard.stdin:

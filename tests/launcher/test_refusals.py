@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from iagenify.errors import SetupError
-from iagenify.launcher import broker
 from iagenify.launcher.child import Child
 from tests.site import ROOT, Site, free_port, wait_until
 
@@ -33,18 +32,13 @@ def test_a_database_that_does_not_answer(tmp_path):
     assert "hunter2" not in line
 
 
-def test_a_broker_that_cannot_be_fetched(monkeypatch, tmp_path):
-    async def offline(prefix):
-        raise ConnectionError("no route\nand more")
-
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(broker, "_install", offline)
-    with pytest.raises(SetupError) as refused:
-        broker.command(tmp_path / "broker.sock")
-    assert str(refused.value) == (
-        "Cannot fetch Valkey (no route). Install valkey-server or redis-server, or set REDIS_URL."
-    )
+def test_a_broker_that_cannot_be_fetched(tmp_path):
+    nowhere = f"http://127.0.0.1:{free_port()}"
+    offline = {"HTTPS_PROXY": nowhere, "https_proxy": nowhere, "NO_PROXY": "", "no_proxy": ""}
+    bare = {"PATH": str(tmp_path), "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "DATABASE_URL": ""}
+    line = refusal(Site(tmp_path, offline | bare), "serve", "--port", 0)
+    assert line.startswith("Error: Cannot fetch Valkey (")
+    assert line.endswith("). Install valkey-server or redis-server, or set REDIS_URL.")
 
 
 def test_an_old_python(tmp_path):
