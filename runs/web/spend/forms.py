@@ -20,14 +20,14 @@ LARGEST_ID = 2**62
 
 
 class SelectionForm(forms.Form):
-    """With no dates in the address, the period is the last USUAL_DAYS. A blank date leaves that end open."""
+    """With no date or run in the address, the period is the last USUAL_DAYS. A blank leaves an end open."""
 
     label = forms.CharField(required=False)
     user = forms.CharField(required=False)
 
     def __init__(self, request: HttpRequest) -> None:
         data = QueryDict(mutable=True)
-        if not {"from", "to"} & request.GET.keys():
+        if not {"from", "to", "run"} & request.GET.keys():
             data.update({"from": str(_usual_start()), "to": str(timezone.localdate())})
         data.update(request.GET)
         super().__init__(data)
