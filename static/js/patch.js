@@ -10,17 +10,25 @@ htmx.defineExtension("patch", {
     if (style !== "patch" && style !== "patchInside") return false;
     const focused = document.activeElement;
     document.dispatchEvent(new Event("patching"));
-    const patched = style === "patch" ? [...fragment.children].map(place) : [morphChildren(target, fragment)];
+    const patched = style === "patch" ? placeAll(fragment) : [morphChildren(target, fragment)];
     if (document.activeElement === document.body && focused.isConnected) focused.focus({ preventScroll: true });
     document.dispatchEvent(new CustomEvent("patched", { detail: patched.filter(Boolean) }));
     return patched.filter(Boolean);
   },
 });
 
-function place(fresh) {
-  const old = document.getElementById(fresh.id);
-  if (old) return morph(old, fresh);
-  return document.getElementById(fresh.dataset.parent)?.appendChild(fresh);
+// Streamed text can arrive just before the row that shows it, so what has no place yet waits for one.
+const early = new Map();
+
+function placeAll(fragment) {
+  for (const fresh of fragment.children) early.delete(fresh.id);
+  return [...fragment.children, ...early.values()].map((fresh) => {
+    const old = document.getElementById(fresh.id);
+    const placed = old ? morph(old, fresh) : document.getElementById(fresh.dataset.parent)?.appendChild(fresh);
+    if (placed) early.delete(fresh.id);
+    else early.set(fresh.id, fresh);
+    return placed;
+  });
 }
 
 function morph(old, fresh) {

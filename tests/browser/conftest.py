@@ -1,4 +1,4 @@
-"""A real browser on the real processes. Any console error, policy violation or outside request fails a test."""
+"""A real browser on the real processes. A console error, policy violation or outside request fails."""
 
 import shutil
 from pathlib import Path

@@ -48,7 +48,7 @@ def test_a_run_is_launched_watched_continued_and_relaunched(page, provider):
             gate=second,
         ),
         reply(5, text="Sign the lease."),
-    ][request.step]
+    ][min(request.step, 2)]
     page.goto("/runs/new/")
     page.get_by_label("What should the agent do?").fill("Should I sign?")
     files = {"lease.txt": b"The rent is 4,200.", "scan.pdf": b"%PDF-1.4 and no more"}
