@@ -121,7 +121,8 @@ def get_model(request: HttpRequest, name: str) -> ModelOut:
 def change_model(request: HttpRequest, name: str, body: ModelChange) -> ModelOut:
     """For admins. A null sets an optional field back to its default. A new address needs its key again."""
     config = _named(name)
-    stored = vars(config) | {"prices": vars(Rates.load(config.rates)) if config.rates else None}
+    prices = vars(Rates.load(config.rates)) if config.rates else None
+    stored: dict[str, Any] = {**vars(config), "prices": prices}
     cleared = (body.model_fields_set - body.given().keys()) & ModelSettings.model_fields.keys()
     kept = {f.name: stored[f.name] for f in fields(ModelOrder) if f.name in stored.keys() - cleared}
     if "api_key" in cleared:

@@ -138,7 +138,9 @@ def _cells(selection: Selection) -> Iterator[_Cell]:
         | Q(grain=Total.Grain.DAY_IN_DETAIL, day__gte=blocks_end, day__lt=after)
     )
     totals = Total.objects.filter(stretches, **selection.of_runs, **selection.of_operations)
-    yield from map(_Cell._make, totals.values_list(*_Cell._fields[:4]).annotate(*map(Sum, FIGURES)))
+    yield from map(
+        _Cell._make, totals.values_list(*_Cell._fields[:4]).annotate(*(Sum(name) for name in FIGURES))
+    )
 
     for since, until in ((start, moment(first)), (moment(after), end)):
         if since != until:

@@ -86,7 +86,7 @@ def statement(run: Run) -> Statement:
 
 def _lines(run: Run) -> tuple[Line, ...]:
     groups = run.charges.values("kind", "name", "rates", "simulated").annotate(
-        *map(Sum, _TOKENS),
+        *(Sum(count) for count in _TOKENS),
         calls=Count("pk", filter=Q(corrects=None)),
         total=Sum("amount"),
         unmeasured=Sum("amount", filter=Q(estimated=True, correction=None), default=0),

@@ -1,6 +1,6 @@
 """Times each page and API list through the real server, on a large ledger and on a tenth of it.
 
-    python -m tests.benchmarks.scale [--runs 100000] [--keep FOLDER] [--only WORD]
+    python -m tests.benchmarks.scale [--runs 100000] [--keep FOLDER] [--only PATTERN]
 
 A run has 20 charges. The two servers take turns, so that other load on the machine falls on both.
 """
@@ -8,7 +8,6 @@ A run has 20 charges. The two servers take turns, so that other load on the mach
 import argparse
 import contextlib
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,9 +17,10 @@ from pathlib import Path
 
 import httpx2
 
+from tests.benchmarks.figures import percentile, table, verdict
 from tests.site import Site
 
-TARGET_MS, TARGET_RATIO = 150, 2
+TARGET_MS, TARGET_GROWTH = 150, 2
 ZONE = "America/Sao_Paulo"
 YEAR = f"from={date.today() - timedelta(days=350)}&to={date.today() - timedelta(days=5)}"
 ALL_TIME = "from=&to="
@@ -86,70 +86,74 @@ def signed_in(site, user):
     return client
 
 
-def milliseconds(client, path):
+def run(options):
+    for runs in options.size or [100_000]:
+        measure(runs)
+
+
+def measure(runs, samples=40, keep=None, only=""):
+    sizes = runs // 10, runs
+    with contextlib.ExitStack() as stack:
+        folder = Path(keep or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        sites = [stack.enter_context(filled(folder / str(size), size)) for size in sizes]
+        for user, paths in (("admin", EVERYONE + ADMIN), ("member", EVERYONE)):
+            clients = [stack.enter_context(contextlib.closing(signed_in(site, user))) for site in sites]
+            if wanted := [path for path in paths if re.search(only, path)]:
+                caption = f"As {user}: milliseconds, as p95 (median) of {samples} after a warm-up."
+                table(caption, [_compare(path, clients, sizes, samples) for path in wanted])
+        for name, job in (("export", _export), ("audit", _audit)):
+            if re.search(only, name):
+                rows = [{"Runs": f"{size:,}", **job(site)} for site, size in zip(sites, sizes, strict=True)]
+                table(f"The whole {name}, once.", rows)
+
+
+def _compare(path, clients, sizes, samples):
+    paths = [path.format(run=size, middle=size // 2, charge=size * 10) for size in sizes]
+    rounds = [list(map(_milliseconds, clients, paths)) for _ in range(samples + 2)][2:]
+    times = dict(zip(sizes, zip(*rounds, strict=True), strict=True))
+    small, large = (percentile(each, 95) for each in times.values())
+    return {
+        "Address": path,
+        **{
+            f"{size:,} runs": f"{percentile(t, 95):.0f} ({percentile(t, 50):.0f})"
+            for size, t in times.items()
+        },
+        "Growth": f"{large / small:.1f}",
+        "Target": verdict(large < TARGET_MS and large <= TARGET_GROWTH * small),
+    }
+
+
+def _milliseconds(client, path):
     began = time.perf_counter()
     client.get(path).raise_for_status()
     return 1000 * (time.perf_counter() - began)
 
 
-def compare(user, path, clients, sizes, samples):
-    paths = [path.format(run=size, middle=size // 2, charge=size * 10) for size in sizes]
-    rounds = [list(map(milliseconds, clients, paths)) for _ in range(samples + 2)][2:]
-    small, large = (
-        statistics.quantiles(times, n=20, method="inclusive") for times in zip(*rounds, strict=True)
-    )
-    missed = large[-1] >= TARGET_MS or large[-1] > TARGET_RATIO * small[-1]
-    figures = f"{small[9]:7.0f}{large[9]:7.0f}{small[-1]:7.0f}{large[-1]:7.0f}{large[-1] / small[-1]:7.1f}"
-    print(f"{figures}  {'MISS' if missed else 'ok  '}  {user:7}{path}", flush=True)
+def _export(site):
+    def megabytes():
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(site.pids()["web"])])) / 1024
 
-
-def web_megabytes(site):
-    status = subprocess.run(["ps", "-o", "rss=", "-p", str(site.pids()["web"])], capture_output=True)
-    return int(status.stdout) / 1024
-
-
-def export(site):
-    before = most = web_megabytes(site)
-    began, rows, looked = time.perf_counter(), -1, 0
+    before = most = megabytes()
     with site.api.stream("GET", "/charges.csv") as response:
+        began, rows, looked = time.perf_counter(), -1, 0
         for piece in response.raise_for_status().iter_bytes():
             rows += piece.count(b"\n")
             if rows > looked + 50_000:
-                most, looked = max(most, web_megabytes(site)), rows
+                most, looked = max(most, megabytes()), rows
     seconds = time.perf_counter() - began
-    print(f"Export: {rows:,} rows in {seconds:.1f} s. The web process grew by {most - before:.0f} MB.")
+    return {"Rows": f"{rows:,}", "Seconds": f"{seconds:.1f}", "Memory added, MB": f"{most - before:.0f}"}
 
 
-def audit(site, runs):
+def _audit(site):
     began = time.perf_counter()
-    with site.spawn("audit") as process:
-        assert process.wait() == 0, site.log()
-    print(f"Audit: {runs:,} runs in {time.perf_counter() - began:.1f} s.")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=100_000)
-    parser.add_argument("--samples", type=int, default=40)
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the data for next time")
-    parser.add_argument("--only", default="", help="a pattern for the addresses to time, `export` or `audit`")
-    options = parser.parse_args()
-    sizes = options.runs // 10, options.runs
-
-    with contextlib.ExitStack() as stack:
-        folder = (options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
-        sites = [stack.enter_context(filled(folder / str(size), size)) for size in sizes]
-        print(f"Milliseconds at {sizes[0]:,} and {sizes[1]:,} runs\n{'median':>14}{'p95':>14}{'ratio':>7}")
-        for user, paths in (("admin", EVERYONE + ADMIN), ("member", EVERYONE)):
-            clients = [stack.enter_context(contextlib.closing(signed_in(site, user))) for site in sites]
-            for path in filter(re.compile(options.only).search, paths):
-                compare(user, path, clients, sizes, options.samples)
-        for site, size in zip(sites, sizes, strict=True):
-            if re.search(options.only, "export"):
-                export(site)
-            if re.search(options.only, "audit"):
-                audit(site, size)
+    assert site.spawn("audit").wait() == 0, site.log()
+    return {"Seconds": f"{time.perf_counter() - began:.1f}"}
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=100_000)
+    parser.add_argument("--samples", type=int, default=40)
+    parser.add_argument("--keep", help="a folder in which to keep the data for next time")
+    parser.add_argument("--only", default="", help="a pattern for the addresses to time, `export` or `audit`")
+    measure(**vars(parser.parse_args()))

@@ -90,7 +90,7 @@ def usual_periods(selection: Selection | None) -> list[dict[str, Any]]:
     today = timezone.localdate()
     month_before = today.replace(day=1) - timedelta(days=1)
     periods: list[tuple[str, date | None, date | None]] = [
-        (gettext("Last 30 days"), _usual_start(), today),
+        (gettext("30 days"), _usual_start(), today),
         (gettext("This month"), today.replace(day=1), today),
         (gettext("Last month"), month_before.replace(day=1), month_before),
         (gettext("All time"), None, None),

@@ -37,8 +37,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     report = spend.spend(selection)
     breakdowns = [
         _breakdown(gettext("By model"), report.models, report.total, "name", kind="model"),
-        _breakdown(gettext("By label"), report.labels, report.total, "label"),
         _breakdown(gettext("By tool"), report.tools, report.total, "name", kind="tool"),
+        _breakdown(gettext("By label"), report.labels, report.total, "label"),
     ]
     if selection.viewer.is_staff:
         breakdowns.append(_breakdown(gettext("By user"), report.users, report.total, "user"))
