@@ -1,5 +1,6 @@
 """Runs a range of seeds on a database in memory, and exits 0 only if every promise was kept."""
 
+import gc
 import os
 import sys
 import time
@@ -29,6 +30,7 @@ def main(first, end, every_commit, trace):
         for line in world.trace if trace else ():
             print(*line)
 
+    gc.freeze()
     seeds = range(first, end or first + 1)
     for seed in seeds:
         try:

@@ -10,6 +10,7 @@ from tests.simulation.workers import Injected, at_work
 
 TERMS = {
     "read": {},
+    "fetch": {"local": False},
     "append": {"repeatable": False},
     "send": {"repeatable": False, "built_in": False},
     "priced": {"price": 2 * MICRO, "ceiling": 2 * MICRO, "repeatable": False, "built_in": False},

@@ -8,7 +8,7 @@ from runs.worker import journal
 from tests.simulation.witness import Broken
 from tests.simulation.world import Simulation
 
-SMALL_SEED = 1
+SMALL_SEED = 40  # It has a subagent, a paid tool and a write-up, in few commits.
 
 
 @pytest.fixture

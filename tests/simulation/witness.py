@@ -10,6 +10,7 @@ from functools import cache
 from django.db import connection
 
 from runs.audit import audit
+from runs.lifecycle.leasing import Lease
 from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step
 from tests.simulation.clock import off_the_loop
 from tests.simulation.shop import TERMS
@@ -32,6 +33,7 @@ class Operation:
     hold: HoldRow | None = None
     billed: int = 0  # By the provider or the tool.
     answer: str | None = None  # Once it has reached the worker whole.
+    lease: Lease | None = None
     broke_its_cap: bool = False
     invoiced: int | None = None  # What an admin last entered.
     charged: int = 0
@@ -74,6 +76,8 @@ class Witness:
     def commit(self, name, lease=None):
         before = _all_but_money() if lease and self._is_stale(lease) else None
         yield
+        if name == "release" and not before:
+            self._see_results_kept(lease)
         self.world.note(f"{'stale' if before else 'commit'}: {name}")
         if before:
             self.check(before == _all_but_money(), f"A stale worker changed more than money, in {name}.")
@@ -103,6 +107,7 @@ class Witness:
         if not self._is_stale(lease):
             self.check(call.state in ("pending", "running"), "A finished tool call ran again.")
         self._called[call.id] = Operation() if tool.free else self.operation("tool")
+        self._called[call.id].lease = lease
         return self._called[call.id]
 
     def close(self):
@@ -165,6 +170,12 @@ class Witness:
             if call.id not in self._running and not TERMS[call.name].get("built_in", True):
                 self.check(not book.stopped, "An outside tool began after Stop.")
         self._running = {call.id for call in running}
+
+    def _see_results_kept(self, lease):
+        for call_id, operation in self._called.items():
+            if operation.lease == lease and operation.answer is not None:
+                (call,) = _rows(Call, CallRow, "id = %s", call_id)
+                self.check(call.result == operation.answer, "A worker let go of a run with a result unsaved.")
 
     def _see_charge(self, charge):
         run, book = self.runs[charge.run_id], self.books[charge.run_id]

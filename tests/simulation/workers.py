@@ -127,7 +127,7 @@ class Worker:
 
     async def _keep_house(self):
         while True:
-            await asyncio.sleep(2.5)
+            await asyncio.sleep(4)  # Less often than a real worker, because these queries are most of a wait.
             await self.turn()
             with off_the_loop():
                 if self.runners:
