@@ -11,7 +11,7 @@ import orjson
 
 from runs.agent import prompts
 from runs.agent.limits import ModelNeed
-from runs.agent.state import AgentState, CallState, Remark, StepState, Window
+from runs.agent.state import AgentState, CallState, StepState, Window
 from runs.providers.contract import Message, ModelSpec, Note, Reply, ToolOutput, UserText
 
 BYTES_PER_TOKEN = 4  # Typical. One is the least possible, and is what bounds use.
