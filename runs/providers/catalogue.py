@@ -6,8 +6,9 @@ A price is given only for an id that is surely that model, at its provider's own
 import os
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from runs.providers.pricing import Prices, Rates
@@ -81,18 +82,7 @@ def lookup(provider: str, model: str, base_url: str = "") -> Entry | None:
         return None
     if provider == "google" and not model.startswith(("gemini", "gemma")):
         return None  # The list also has other makers' models, which only Vertex AI serves.
-    undated = _SNAPSHOT.sub("", model)
-    for info in _listed(provider):
-        # The list's own matching also takes prefixes, which would put a price on a typing mistake.
-        if info.is_match(model) and {model, undated} & {
-            info.id,
-            _SNAPSHOT.sub("", info.id),
-            *_aliases(info.match),
-        }:
-            if (prices := _prices(info)) is None:
-                return None
-            return Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
-    return None
+    return _entry(provider, model, datetime.now(UTC).date())
 
 
 def suggestions(provider: str) -> list[Entry]:
@@ -106,6 +96,24 @@ def suggestions(provider: str) -> list[Entry]:
     ]
     ids.sort(key=lambda id: (id.rpartition("/")[0], [-float(n) for n in re.findall(r"\d+\.?\d*", id)] + [0]))
     return [entry for id in ids if (entry := lookup(provider, id)) and entry.id == id]
+
+
+@lru_cache(maxsize=2048)
+def _entry(provider: str, model: str, day: date) -> Entry | None:
+    typed = {model, _SNAPSHOT.sub("", model)}
+    for info, names in _named(provider):
+        # The list's own matching also takes prefixes, which would put a price on a typing mistake.
+        if not typed.isdisjoint(names) and info.is_match(model):
+            prices = _prices(info, day)
+            return prices and Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
+    return None
+
+
+@cache
+def _named(provider: str) -> "list[tuple[ModelInfo, set[str]]]":
+    return [
+        (info, {info.id, _SNAPSHOT.sub("", info.id), *_aliases(info.match)}) for info in _listed(provider)
+    ]
 
 
 def _listed(provider: str) -> "list[ModelInfo]":
@@ -122,10 +130,10 @@ def _aliases(clause: Any) -> list[str]:
     return [alias for inner in getattr(clause, "or_", []) for alias in _aliases(inner)]
 
 
-def _prices(info: "ModelInfo") -> Prices | None:
+def _prices(info: "ModelInfo", day: date) -> Prices | None:
     # Some prices change with the hour. Each rate is the day's dearest.
-    today = datetime.now(UTC).date()
-    lists = [vars(info.get_prices(datetime.combine(today, time(hour), UTC))) for hour in range(24)]
+    hourly = [info.get_prices(datetime.combine(day, time(hour), UTC)) for hour in range(24)]
+    lists = [vars(fees) for fees in {id(fees): fees for fees in hourly}.values()]
     if any(
         fees.get("requests_kcount") or not fees.get("input_mtok") or not fees.get("output_mtok")
         for fees in lists

@@ -135,4 +135,4 @@ class Model(Protocol):
         """Whether earlier thinking is rejected once anything before it changes."""
 
     async def complete(self, prompt: Prompt, receipt: Receipt) -> Completion:
-        """Make exactly one request. Raises only ProviderError, and can be cancelled."""
+        """Ask for one reply, once. Raises only ProviderError, and can be cancelled."""

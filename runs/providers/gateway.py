@@ -33,6 +33,7 @@ class Exchange:
 
     provider: str
     key: str
+    output_cap: int
     meter: Meter
     rewrite: Callable[[bytes], bytes]
     sent: bool = False
@@ -71,21 +72,19 @@ class Gateway(httpx2.AsyncClient):
         exchange = current_exchange.get()
         if exchange.sent:
             raise exchange.failure or faults.unfinished()
+        meter, failure = exchange.meter, None
         try:
             await self._relay(request, exchange)
-        except ProviderError as failure:
-            exchange.failure = failure
+        except ProviderError as error:
+            failure = error
         except Exception as error:
-            if not exchange.meter.ended:
-                exchange.failure = faults.from_exception(
-                    error, request.url.host, exchange.key, sent=exchange.sent
-                )
-        meter = exchange.meter
+            if not meter.ended:
+                failure = faults.from_exception(error, request.url.host, exchange.key, sent=exchange.sent)
         if meter.error:
             came = meter.receipt.started or meter.receipt.usage is not None
-            exchange.failure = faults.from_event(meter.error, exchange.key, anything_came=came)
-        if exchange.failure or not meter.ended:
-            exchange.failure = exchange.failure or faults.cut_short()
+            failure = faults.from_event(meter.error, exchange.key, exchange.output_cap, anything_came=came)
+        if failure or not meter.ended:
+            exchange.failure = failure or faults.cut_short()
             raise exchange.failure
         headers = {"content-type": "text/event-stream"}
         return httpx2.Response(200, headers=headers, content=meter.condensed(), request=request)
@@ -143,7 +142,9 @@ async def _take_unstreamed(response: httpx2.Response, exchange: Exchange) -> Non
     except httpx2.HTTPError:
         body = ""  # The status says enough.
     if not response.is_success:
-        raise faults.from_answer(response.status_code, response.headers, body, exchange.key)
+        raise faults.from_answer(
+            response.status_code, response.headers, body, exchange.key, exchange.output_cap
+        )
     if not body.lstrip().startswith("{"):
         raise faults.not_an_api()
     # Its usage and its error, if any, are where an event would have them.

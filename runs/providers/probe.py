@@ -1,5 +1,6 @@
-"""Checks a model's settings, and lists a server's models. Neither generates a token, so both are free."""
+"""Asks a server about its models and their settings. Nothing here generates a token, so it is all free."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -48,6 +49,16 @@ async def list_models(provider: str, base_url: str = "", api_key: str = "") -> l
         return sorted({(entry.get("id") or entry["name"]).removeprefix("models/") for entry in listed or ()})
     except (LookupError, TypeError, AttributeError):
         raise faults.not_an_api() from None
+
+
+async def running_context(spec: ModelSpec) -> int | None:
+    """The context length with which Ollama has loaded the model, if it says."""
+    names = spec.model.lower(), f"{spec.model.lower()}:latest"
+    with suppress(Problem, LookupError, TypeError, AttributeError, ValueError):
+        for loaded in (await _get(spec.provider, spec.base_url, spec.api_key, "../api/ps"))["models"]:
+            if loaded["name"].lower() in names:
+                return int(loaded["context_length"])
+    return None
 
 
 async def _get(provider: str, base_url: str, key: str, path: str) -> Any:

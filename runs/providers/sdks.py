@@ -61,10 +61,15 @@ def settings_for(spec: ModelSpec, model: Model, prompt: Prompt) -> ModelSettings
             budget = min(_THINKING_BUDGETS.get(effort, 16_384), prompt.output_cap // 2)
             if budget >= _LEAST_THINKING:
                 settings["anthropic_thinking"] = {"type": "enabled", "budget_tokens": budget}
-    elif spec.provider == "openrouter" and spec.model.lstrip("~").startswith("anthropic/"):
-        settings["openrouter_cache_instructions"] = True
-        if caches_messages:
-            settings["extra_body"] = {"cache_control": {"type": "ephemeral"}}
+    elif spec.provider == "openrouter":
+        # It would otherwise fall back on upstreams that cost more than the hold allows for.
+        rates = spec.prices.rates(spec.context_tokens)
+        most = {"prompt": float(rates.input), "completion": float(rates.output)}
+        settings["extra_body"] = {"provider": {"max_price": most}}
+        if spec.model.lstrip("~").startswith("anthropic/"):
+            settings["openrouter_cache_instructions"] = True
+            if caches_messages:
+                settings["extra_body"]["cache_control"] = {"type": "ephemeral"}
     return cast(ModelSettings, settings)
 
 

@@ -132,7 +132,7 @@ class ChatMeter(Meter):
             self.error = self.error or choice.get("error")
             if choice.get("finish_reason"):
                 self._end()
-        if usage := event.get("usage"):
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self._report_openai(usage, "prompt", "completion")
 
 
@@ -172,6 +172,7 @@ class AnthropicMeter(Meter):
     def __init__(self, receipt: Receipt) -> None:
         super().__init__(receipt)
         self._usage: Json = {}
+        self._generating = False
 
     def _read(self, event: Json) -> Iterator[Piece]:
         match event.get("type"):
@@ -179,7 +180,11 @@ class AnthropicMeter(Meter):
                 for key in "text", "thinking", "partial_json":
                     if event["delta"].get(key):
                         yield event["delta"], key, "text" if key == "text" else "other"
+            case "error" if self._usage and not self._generating:
+                # The outcome is known: the prompt was read, and no thinking can have been hidden.
+                self.receipt.started = True
             case "content_block_start":
+                self._generating = True
                 self.in_call |= event["content_block"]["type"] == "tool_use"
             case "message_start":
                 self._update(event["message"].get("usage"))

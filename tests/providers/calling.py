@@ -46,6 +46,21 @@ def call(format, turn, asked=None, **spec):
     return outcome, receipt, provider.requests[0]
 
 
+def in_turn(spec, *prompts):
+    """The completion or the error for each prompt, all put to one model."""
+
+    async def run():
+        model, outcomes = await connect(spec), []
+        for asked in prompts:
+            try:
+                outcomes.append(await model.complete(asked, Receipt()))
+            except ProviderError as error:
+                outcomes.append(error)
+        return outcomes
+
+    return asyncio.run(run())
+
+
 def stored_and_loaded(message):
     if isinstance(message, Reply):
         return replace(message, native=json.loads(json.dumps(message.native, sort_keys=True)))

@@ -1,8 +1,11 @@
 import subprocess
 import sys
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
+from runs.providers import catalogue
 from runs.providers.catalogue import address, environment_key, lookup, suggestions
 
 
@@ -59,6 +62,15 @@ def test_every_suggestion_costs_something(provider):
 )
 def test_a_base_url_works_as_people_paste_it(provider, typed, called):
     assert address(provider, typed) == called
+
+
+def test_a_remembered_price_lasts_only_for_its_day(monkeypatch):
+    def output_rate(*day):
+        clock = SimpleNamespace(now=lambda _: datetime(*day, tzinfo=UTC), combine=datetime.combine)
+        monkeypatch.setattr(catalogue, "datetime", clock)
+        return lookup("openai", "o3").prices.base.output
+
+    assert (output_rate(2025, 6, 1), output_rate(2025, 7, 1)) == (40, 8)
 
 
 def test_an_environment_key_is_for_its_own_provider_alone(monkeypatch):

@@ -1,10 +1,11 @@
-import asyncio
+import json
 from itertools import pairwise
 
 import pytest
 
-from runs.providers.contract import Note, Reply, ToolCall, ToolOutput, UserText
-from tests.providers.calling import attempt, call, converse, every_format, prompt
+from runs.providers.contract import Note, Reply, ToolCall, ToolDefinition, ToolOutput, UserText
+from runs.providers.transcript import Transcript
+from tests.providers.calling import call, converse, every_format, in_turn, prompt
 from tests.scripted import FORMATS, Call, ScriptedProvider, Turn
 from tests.scripted.requests import unmarked
 
@@ -91,12 +92,46 @@ def test_anthropic_reads_all_of_the_last_request_from_its_cache(calls):
     assert [receipt.usage for receipt in receipts] == [billed.usage for billed in provider.bill]
 
 
-def test_thinking_is_rejected_once_its_prefix_changes_unless_it_is_left_out():
+def test_thinking_that_the_provider_refuses_is_left_out_of_the_next_try():
     with ScriptedProvider(working) as provider:
         spec = provider.spec("anthropic", model="claude-opus-5-5")
-        (_, reply, *outputs), _ = converse(spec, 1)
-        error, _ = asyncio.run(attempt(spec, prompt(reply, *outputs, system="Changed.")))
-        done, _ = asyncio.run(
-            attempt(spec, prompt(Reply(reply.text, reply.calls), *outputs, system="Changed."))
-        )
-    assert (error.refused, error.remedy, done.ending, len(provider.requests)) == (True, "none", "whole", 3)
+        (_, *later), _ = converse(spec, 1)
+        error, done = in_turn(spec, *[prompt(*later, system="Changed.")] * 2)
+    assert (error.refused, error.remedy, done.ending, len(provider.requests)) == (True, "retry", "whole", 3)
+    assert [request.messages[1].thinking for request in provider.requests[1:]] == ["Hmm, next.", ""]
+
+
+@pytest.mark.parametrize("format", ["openai-compatible", "ollama", "openrouter"])
+def test_once_a_model_has_thought_every_later_reply_carries_the_field(format):
+    script = [Turn(calls=[Call("read")], thinking="Hmm."), Turn(calls=[Call("read")]), "So far.", "Done."]
+    sent = []
+    for reload in False, True:
+        with ScriptedProvider(script) as provider:
+            converse(provider.spec(format), 4, after=lambda step: [Note("Go on.")], reload=reload)
+        sent.append([item for item in provider.requests[-1].items if item["role"] == "assistant"])
+    assert [item.get("reasoning_content", item.get("reasoning")) for item in sent[0][1:]] == ["", ""]
+    assert sent[0] == sent[1]
+
+
+def test_a_server_that_always_thinks_gets_the_field_from_the_first_reply():
+    body = b'{"model":"m","messages":[{"role":"assistant","content":"a"}]}'
+    request = Transcript(prompt(), always_thinks=True).request(prompt(), body)
+    assert json.loads(request)["messages"] == [{"role": "assistant", "content": "a", "reasoning_content": ""}]
+
+
+TREE = {"type": "object", "properties": {"child": {"$ref": "#/$defs/Tree"}}}
+
+
+@every_format
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"tree": {"$ref": "#/$defs/Tree"}}, "$defs": {"Tree": TREE}},
+        {"properties": {"a": {"$ref": "#/definitions/A"}}, "definitions": {"A": {"type": "string"}}},
+        {"properties": {"a": {"type": ["string", "null"]}, "b": {"$ref": "#/properties/a"}, "c": True}},
+    ],
+    ids=["recursive", "draft 7", "pointer"],
+)
+def test_the_schemas_that_mcp_servers_write_are_accepted(format, schema):
+    tool = ToolDefinition("grow", "Grow.", {"type": "object", **schema})
+    assert call(format, "Done.", prompt(tools=[tool]))[2].tools == ["grow"]

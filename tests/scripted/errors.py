@@ -30,6 +30,14 @@ WORDING = {
         "openrouter": (400, 400, "This endpoint's maximum context length is 200000 tokens."),
         "openai-compatible": (400, 400, "the request exceeds the available context size"),
     },
+    "cap": {
+        "": (
+            400,
+            "invalid_request_error",
+            "Invalid max_tokens value, the valid range of max_tokens is lower",
+        ),
+        "anthropic": (400, "invalid_request_error", "max_tokens: 16000 > 8192, which is the maximum allowed"),
+    },
     "rate": {
         "": (429, "rate_limit_exceeded", "Rate limit reached."),
         "anthropic": (429, "rate_limit_error", "This request would exceed the rate limit."),

@@ -29,6 +29,14 @@ def flaw(request):
     thinking = request.body.get("thinking", {})
     if thinking.get("type") == "enabled" and not 1024 <= thinking["budget_tokens"] < request.output_cap:
         return "thinking.budget_tokens must be at least 1024 and less than max_tokens."
+    thought = ["reasoning_content" in item for item in request.items if item.get("role") == "assistant"]
+    if thought != sorted(thought):
+        return "The `reasoning_content` in the thinking mode must be passed back to the API."
+    schemas = [
+        tool["function"].get("parameters") for tool in request.body.get("tools", ()) if "function" in tool
+    ]
+    if any(schema and schema.get("type") != "object" for schema in schemas):
+        return "A function's parameters must be a schema of type object."
     waiting, seen = [], set()
     for message in request.messages:
         if message.role == "tool":

@@ -50,6 +50,8 @@ class ScriptedProvider:
         *,
         key=KEY,
         context_tokens=None,
+        output_limit=None,
+        ollama_context=None,
         binds_thinking=True,
         cache_minimum=1024,
         checks=True,
@@ -58,6 +60,8 @@ class ScriptedProvider:
     ):
         self.script = script
         self.key, self.context_tokens, self.binds_thinking = key, context_tokens, binds_thinking
+        self.output_limit = output_limit  # A higher output cap is refused.
+        self.ollama_context = ollama_context  # Reported when asked, but never enforced.
         self.checks, self.record, self.port = checks, record, port
         self.requests = []  # Every call for a reply, even a rejected one.
         self.rejected = []  # Why requests were found invalid.
@@ -139,6 +143,9 @@ class ScriptedProvider:
             return error(request, Refuse(why="key"))
         model = MODELS[request.format]
         entry = {"id": model, "name": f"models/{model}"}
+        if request.path == "/ollama/api/ps":
+            loaded = {"name": model, "context_length": self.ollama_context}
+            return 200, {}, {"models": [loaded] if self.bill and self.ollama_context else []}
         if request.path.endswith("/models"):
             return 200, {}, {"models" if request.format == "google" else "data": [entry]}
         if request.path.endswith((f"/models/{model}", "/key")):
@@ -150,6 +157,8 @@ class ScriptedProvider:
             return Refuse(why="key")
         if self.context_tokens and _input_tokens(request, prefix) > self.context_tokens:
             return Refuse(why="context")
+        if self.output_limit and request.output_cap > self.output_limit:
+            return Refuse(why="cap")
         if self.checks and (flaw := rules.flaw(request) or (prefix and prefix.flaw(self.binds_thinking))):
             self.rejected.append(flaw)
             return Refuse(400, message=flaw)
