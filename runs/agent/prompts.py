@@ -80,7 +80,7 @@ def clipped(start: str, reference: str, length: int) -> str:
 
 
 def stub(reference: str, length: int) -> str:
-    return f'[{length} characters, hidden to save space. To see them again: read_result(id="{reference}")]'
+    return f'[{length} characters, hidden: read_result(id="{reference}")]'
 
 
 def recap(through: int, report: str) -> str:

@@ -20,7 +20,7 @@ from runs.lifecycle import leasing
 from runs.lifecycle.leasing import Lease
 from runs.models import Heartbeat, Run, StopReason
 from runs.worker.database import ThreadedDatabase, hand_back_connection
-from runs.worker.runner import Runner
+from runs.worker.runner import Runner, warm_up
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ class Worker:
         self._gone = threading.Event()
 
     def start(self) -> None:
+        asyncio.run_coroutine_threadsafe(warm_up(self.database), shared_loop())
         self._every(0.25, self._watch)
         self._every(2.5, self._renew)
         self._every(1, self._sweep)

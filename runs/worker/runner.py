@@ -1,6 +1,6 @@
 """Works on one run for as long as its lease lasts, then hands it back."""
 
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -14,11 +14,11 @@ from runs.agent.own_tools import page_chars
 from runs.agent.state import AgentState
 from runs.lifecycle import leasing
 from runs.lifecycle.leasing import Lease
-from runs.models import Run
+from runs.models import ModelConfig, Run
 from runs.notices import Problem
 from runs.providers.clients import connect
 from runs.providers.contract import ModelSpec
-from runs.tools.toolbox import ToolSettings, open_tools
+from runs.tools.toolbox import ToolSettings, load_libraries, open_tools
 from runs.tools.workspace import Workspace
 from runs.worker.database import Database
 from runs.worker.journal import OrmJournal
@@ -75,6 +75,22 @@ class Runner:
             notes=run.notes,
             today=timezone.localdate(),
         )
+
+
+async def warm_up(database: Database) -> None:
+    """Load what unfinished runs will need, while the leases of the worker before run out."""
+
+    def needs() -> tuple[list[ModelSpec], set[str]]:
+        active = Run.objects.filter(lease_until__isnull=False)
+        models = ModelConfig.objects.filter(pk__in=active.values("model"))
+        sets = {name for tools in active.values_list("tools", flat=True) for name in tools}
+        return [model_setup.spec_of(model) for model in models], sets
+
+    with suppress(Problem):  # The run that it concerns will report it.
+        specs, sets = await database.read(needs)
+        for spec in specs:
+            await connect(spec)
+        await load_libraries(sets)
 
 
 def _brief(run_id: int) -> Brief:
