@@ -5,6 +5,7 @@ so the files copied afterwards include all that those rows need.
 """
 
 import contextlib
+import gzip
 import io
 import os
 import shutil
@@ -57,8 +58,7 @@ def restore(folder: DataFolder, file: Path) -> None:
         raise SetupError(f"{folder.path} already holds data. Set IAGENIFY_DATA_DIR to a new folder.")
     with tempfile.TemporaryDirectory(dir=folder.spool) as spool:
         try:
-            with tarfile.open(file) as archive:
-                archive.extractall(spool, filter="data")
+            _unpack(file, Path(spool))
         except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             cause = str(error).partition("\n")[0].rstrip(":")
             raise SetupError(f"Cannot unpack {file}: {cause}.") from error
@@ -126,3 +126,18 @@ def _add(archive: tarfile.TarFile, path: Path, folder: DataFolder) -> None:
             status = path.stat()
             member.size, member.mtime, member.mode = len(content), status.st_mtime, status.st_mode & 0o700
             archive.addfile(member, io.BytesIO(content))
+
+
+def _unpack(file: Path, into: Path) -> None:
+    """Only plain files, and only inside `into`. Python has no filter for that before 3.11.4."""
+    with gzip.open(file) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+        for member in archive:
+            path = into / member.name
+            if not path.resolve().is_relative_to(into.resolve()):
+                raise tarfile.TarError(f"{member.name} lies outside the data folder")
+            if member.isfile() and (content := archive.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as target:
+                    shutil.copyfileobj(content, target)
+                path.chmod(member.mode & 0o700 | 0o600)
+        stream.read()  # The checksum is at the very end.

@@ -78,12 +78,21 @@ def test_a_restore_never_overwrites_data(backup, open_folder):
         backups.restore(open_folder("old"), backup)
 
 
-def test_a_backup_that_was_cut_short_restores_nothing(backup, open_folder):
-    backup.write_bytes(backup.read_bytes()[:-100])
+@pytest.mark.parametrize("lost_bytes", [4, 100])
+def test_a_backup_that_was_cut_short_restores_nothing(backup, open_folder, lost_bytes):
+    backup.write_bytes(backup.read_bytes()[:-lost_bytes])
     folder = open_folder("new")
     with pytest.raises(SetupError, match="Cannot unpack"):
         backups.restore(folder, backup)
     assert list(folder.path.iterdir()) == [folder.scratch]
+
+
+def test_a_restore_writes_nothing_outside_the_data_folder(open_folder, tmp_path):
+    with tarfile.open(tmp_path / "odd.tar.gz", "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo(str(tmp_path / "elsewhere")))
+    with pytest.raises(SetupError, match="lies outside the data folder"):
+        backups.restore(open_folder("new"), tmp_path / "odd.tar.gz")
+    assert not (tmp_path / "elsewhere").exists()
 
 
 def test_a_backup_of_the_wrong_folder_fails_and_keeps_the_earlier_backup(backup, open_folder):
