@@ -82,8 +82,19 @@ class Run(models.Model):
             models.Index(
                 fields=["lease_until"], condition=models.Q(lease_until__isnull=False), name="leased_runs"
             ),
-            models.Index(fields=["spent"], condition=models.Q(ended_at__isnull=False), name="dearest_runs"),
-            # It holds all that the overshoot is added up from.
+            models.Index(fields=["owner", "status"], name="runs_by_status"),
+            models.Index(fields=["owner", "label"], name="runs_by_label"),
+            models.Index(
+                fields=["owner", "needs_decision"],
+                condition=models.Q(needs_decision=True),
+                name="runs_waiting",
+            ),
+            # These two hold every column that the spend report asks of them.
+            models.Index(
+                fields=["spent", "owner", "label", "created_at", "ended_at"],
+                condition=models.Q(ended_at__isnull=False),
+                name="dearest_runs",
+            ),
             models.Index(
                 fields=["ended_at", "owner", "label", "model", "spent", "budget"],
                 condition=models.Q(spent__gt=models.F("budget")),

@@ -33,6 +33,14 @@ class Total(models.Model):
     cache_saving = models.BigIntegerField(default=0)
 
     class Meta:
+        indexes = [
+            # A year of days is cut from tens of thousands of quarters, which lie scattered in the table.
+            models.Index(
+                fields=["grain", "day", "owner", "label", "amount"],
+                condition=models.Q(grain__lte=QUARTERS),
+                name="amounts_by_time",
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["grain", "day", "owner", "label", "kind", "name"], name="one_total_per_stretch"
