@@ -15,18 +15,19 @@ from runs import uploads
 from runs.api.once import DOCUMENTED, Once
 from runs.api.queries import Page, Parameters
 from runs.api.refusals import bad_value
-from runs.models import Upload
+from runs.api.runs import said
 from runs.web import files
 from runs.web.access import own_run, viewer
 
 router = Router(tags=["Files"])
 
 
-class UploadOut(BaseModel, from_attributes=True):
+class UploadOut(BaseModel):
     id: UUID
     name: str
     size: int = Field(description="In bytes.")
     characters: int = Field(description="Of the text that the agent can read.")
+    warning: str | None = Field(description="What could not be read in it.")
 
 
 class WrittenOut(BaseModel):
@@ -40,7 +41,7 @@ class AfterName(Parameters):
 
 
 @router.post("/files", response={201: UploadOut}, openapi_extra=DOCUMENTED)
-def upload_file(request: HttpRequest, file: File[UploadedFile]) -> Upload:
+def upload_file(request: HttpRequest, file: File[UploadedFile]) -> UploadOut:
     """Answers once the file's text has been read. A file that no run takes is deleted after a week."""
     if len(request.FILES.getlist("file")) > 1:
         raise bad_value("file", "Send one file in each request.")
@@ -57,7 +58,8 @@ def upload_file(request: HttpRequest, file: File[UploadedFile]) -> Upload:
         upload_id = once.do(lambda: stored.pk)
         if upload_id != str(stored.pk):
             uploads.discard_unused([stored.pk])
-    return get_object_or_404(viewer(request).uploads, pk=upload_id)
+    upload = get_object_or_404(viewer(request).uploads, pk=upload_id)
+    return UploadOut.model_validate(vars(upload) | {"warning": said(upload.warning)})
 
 
 @router.get("/runs/{int:run_id}/files", response=Page[WrittenOut])

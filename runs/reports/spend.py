@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.functions import Substr
+from django.db.models.functions import Coalesce, Substr
 
 from runs.models import Charge, ModelConfig, Run, Total, User
 from runs.models.services import DEMO
@@ -111,8 +111,14 @@ def figures(selection: Selection) -> dict[str, int]:
 
 
 def runs_over_budget(selection: Selection) -> QuerySet[Run]:
-    over = Run.objects.filter(selection.period.covers("ended_at"), spent__gt=F("budget"), **selection.of_runs)
+    over = _runs(selection).filter(selection.period.covers("ended_at"), spent__gt=F("budget"))
     return over.exclude(model__in=ModelConfig.objects.filter(provider=DEMO))
+
+
+def _runs(selection: Selection) -> QuerySet[Run]:
+    """Owner and label are compared as expressions, or SQLite would read all such runs by their index."""
+    hidden = {f"its_{field}": Coalesce(field, field) for field in selection.of_runs}
+    return Run.objects.alias(**hidden).filter(**dict(zip(hidden, selection.of_runs.values(), strict=True)))
 
 
 def moment(day: int) -> datetime:
@@ -165,8 +171,14 @@ def _days(selection: Selection) -> dict[date, int]:
     period = selection.period
     near = _nearest_day(period.start)[0] - 1, _nearest_day(period.end)[0]
     totals = Total.objects.filter(day__range=near, **selection.of_runs)
-    grain = Total.Grain.DAY if selection.label is None else Total.Grain.DAY_IN_DETAIL
-    whole: dict[int, int] = dict(totals.filter(grain=grain).values_list("day").annotate(Sum("amount")))
+    by_time = totals.filter(
+        grain__lte=QUARTERS
+    )  # Said in the words of its index, or SQLite would not use it.
+    if selection.label is None:
+        utc_days = by_time.filter(grain=Total.Grain.DAY)
+    else:
+        utc_days = totals.filter(grain=Total.Grain.DAY_IN_DETAIL)
+    whole: dict[int, int] = dict(utc_days.values_list("day").annotate(Sum("amount")))
     if not whole:
         return {}
     first = max(_EPOCH + timedelta(min(whole) - 1), period.first or date.min)
@@ -174,7 +186,7 @@ def _days(selection: Selection) -> dict[date, int]:
     dates = [first + timedelta(n) for n in range((last - first).days + 2)]
     midnights = [_nearest_day(period.midnight(day)) for day in dates]
 
-    between = _between_midnights(totals, {offset for _, offset in midnights if offset})
+    between = _between_midnights(by_time, {offset for _, offset in midnights if offset})
     amounts = (
         sum(whole.get(day, 0) for day in range(start[0], end[0])) - between[start] + between[end]
         for start, end in pairwise(midnights)
@@ -199,10 +211,9 @@ def _between_midnights(totals: QuerySet[Total], offsets: set[int]) -> defaultdic
 def _dearest(selection: Selection) -> list[DearRun]:
     """A run cost no more in the period than in all, so only the runs that spent the most are added up."""
     period = selection.period
-    runs = Run.objects.filter(created_at__lt=period.end, spent__gt=0, **selection.of_runs)
-    ended = runs.filter(ended_at__isnull=False, ended_at__gte=period.start).order_by("-spent", "-pk")
-    at_work = Run.objects.filter(lease_until__isnull=False).values("pk")
-    candidates = list(runs.filter(pk__in=at_work).values_list("pk", flat=True))
+    runs = _runs(selection).filter(created_at__lt=period.end)
+    ended = runs.filter(ended_at__gte=period.start, spent__gt=0).order_by("-spent", "-created_at")
+    candidates = list(runs.filter(lease_until__isnull=False).values_list("pk", flat=True))  # Still at work.
 
     best: list[tuple[int, int]] = []
     seen = 0

@@ -5,12 +5,11 @@ from django.db import connection, transaction
 from django.db.models import F
 
 from runs import ledger, totals
-from runs.agent.billing import Bill
 from runs.audit import audit
 from runs.locking import changing
-from runs.models import Total
+from runs.models import Charge, Total
 from runs.reports.selection import Selection
-from runs.reports.spend import spend
+from runs.reports.spend import moment, spend
 from tests.reports.books import charge, ended_run, micro
 
 
@@ -39,16 +38,18 @@ def test_a_charge_adds_one_statement_and_a_like_one_adds_no_row(owner, django_as
 
 
 def test_workers_never_deadlock_and_readers_see_one_moment(transactional_db, owner):
-    def work(run, names):
+    tool_call = {"step_id": 1, "step_number": 1, "kind": "tool", "name": "t", "amount": micro(1)}
+
+    def work(run, days):
         for _ in range(25):
             with transaction.atomic(), changing(run.pk) as locked:
-                for name in names:
-                    ledger.charge(locked, ledger.Subject(1, None, "main", 1, "tool", name), Bill(micro(1)))
+                for day in days:  # As corrections do, one transaction reaches several days.
+                    ledger._append(locked, Charge(**tool_call, run=run, created_at=moment(20_000 + day)), 0)
         connection.close()
 
     with ThreadPoolExecutor() as pool:
-        runs = {names: ended_run(owner, label=names[0]) for names in ("abc", "cba", "acb", "cab")}
-        workers = [pool.submit(work, run, names) for names, run in runs.items()]
+        runs = {days: ended_run(owner) for days in ((0, 40, 80), (80, 40, 0), (40, 0, 80), (0, 80, 40))}
+        workers = [pool.submit(work, run, days) for days, run in runs.items()]
         while not all(worker.done() for worker in workers):
             report = spend(Selection(owner))
             assert report.total == sum(report.days.values())
