@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 condition=models.Q(("needs_decision", True)),
-                fields=["owner", "needs_decision"],
+                fields=["owner"],
                 name="runs_waiting",
             ),
         ),

@@ -85,7 +85,7 @@ class Run(models.Model):
             models.Index(fields=["owner", "status"], name="runs_by_status"),
             models.Index(fields=["owner", "label"], name="runs_by_label"),
             models.Index(
-                fields=["owner", "needs_decision"],
+                fields=["owner"],
                 condition=models.Q(needs_decision=True),
                 name="runs_waiting",
             ),
