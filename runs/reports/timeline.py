@@ -90,7 +90,7 @@ class Timeline:
         self.limits: list[LimitChange] = []
         self._version = self._epoch = -1
         self._last_charge = self._last_remark = 0
-        self._running = False
+        self._running = self._failed = False
         self._agents: dict[int, AgentBrief] = {}
         self._steps: defaultdict[int, dict[int, StepBrief]] = defaultdict(dict)
         self._remarks: defaultdict[tuple[int, int], tuple[tuple[str, str], ...]] = defaultdict(tuple)
@@ -102,7 +102,7 @@ class Timeline:
 
     def refresh(self, run: Run) -> "Timeline":
         """`run` must have been read before this call, so that nothing up to its version is missed."""
-        self._running = run.status == Status.RUNNING
+        self._running, self._failed = run.status == Status.RUNNING, run.status == Status.FAILED
         charges = list(
             Charge.objects.filter(run_id=run.pk, pk__gt=self._last_charge)
             .order_by("pk")
@@ -186,7 +186,7 @@ class Timeline:
         if self._running and step.id in self._held:
             return "writing"
         if step.error:
-            return "failed"
+            return "failed" if self._failed else "interrupted"
         # The step and its hold are read one after the other, so a new one may seem to have none.
         return "writing" if self._running and step.version >= self._version else "interrupted"
 

@@ -51,6 +51,7 @@ function send({ zone, row, file }) {
     sending -= 1;
     if (row.isConnected && request.status === 200) row.outerHTML = request.responseText;
     else if (row.isConnected) refuse(row, request.status === 422 ? request.responseText : about(file, zone.dataset.notSent));
+    if (request.responseText.includes('class="warned"')) release(false);
     sendNext();
   };
   request.open("POST", zone.dataset.upload);
@@ -61,7 +62,7 @@ function send({ zone, row, file }) {
   sending += 1;
 }
 
-// If a file was refused meanwhile, the form stays for its sender to look at.
+// If a file was refused or warned of meanwhile, the form stays for its sender to look at.
 function release(goOn) {
   if (!heldBack) return;
   const { form, submitter, button, label } = heldBack;
