@@ -104,8 +104,9 @@ def _entry(provider: str, model: str, day: date) -> Entry | None:
     for info, names in _named(provider):
         # The list's own matching also takes prefixes, which would put a price on a typing mistake.
         if not typed.isdisjoint(names) and info.is_match(model):
-            prices = _prices(info, day)
-            return prices and Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
+            if (prices := _prices(info, day)) is None:
+                return None
+            return Entry(info.id, prices, info.context_window, bool(_REASONS.search(info.id)))
     return None
 
 

@@ -42,6 +42,8 @@ def settings_for(spec: ModelSpec, model: Model, prompt: Prompt) -> ModelSettings
     if prompt.forbid_tools and prompt.tools:
         settings["tool_choice"] = "none"
     effort = spec.reasoning_effort
+    if spec.provider == "ollama":
+        effort = {"minimal": "low", "xhigh": "high"}.get(effort, effort)  # The nearest that it has.
     if effort and spec.provider in ("ollama", "openai-compatible"):
         settings["openai_reasoning_effort"] = effort  # The library cannot know what these models can do.
     elif effort:

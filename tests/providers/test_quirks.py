@@ -109,6 +109,11 @@ def test_a_prompt_that_ollama_would_cut_is_no_answer_and_is_not_sent_again(conte
     assert (done.reply.text, len(provider.requests)) == ("Done.", 2)
 
 
+@pytest.mark.parametrize(("effort", "sent"), [("none", "none"), ("minimal", "low"), ("xhigh", "high")])
+def test_ollama_gets_only_the_efforts_that_it_has(effort, sent):
+    assert call("ollama", "Done.", reasoning_effort=effort)[2].body["reasoning_effort"] == sent
+
+
 def test_gemini_is_asked_again_after_a_recitation():
     error, _, _ = call("google", Turn("It was the best of", finish="RECITATION"))
     assert (error.refused, error.remedy) == (False, "retry")
