@@ -16,7 +16,8 @@ from runs.providers.contract import DEFAULT_OUTPUT_CAP, ModelSpec
 from runs.providers.demo import DEMO_SPEC
 from runs.providers.pricing import Prices, Rates
 
-ASSUMED_CONTEXT = 128_000  # If it is smaller, the provider says so, and the history is cut to fit.
+# If the window is smaller, the provider says so, and the history is cut to fit.
+ASSUMED_CONTEXT, ASSUMED_BY_PROVIDER = 128_000, {"ollama": 32_768}
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
 DEAREST_RATE = 1_000_000
 MOST_TOKENS = 20_000_000
@@ -60,7 +61,9 @@ def spec_of(config: ModelConfig) -> ModelSpec:
         provider=config.provider,
         model=config.model,
         prices=prices,
-        context_tokens=config.context_tokens or (entry and entry.context_tokens) or ASSUMED_CONTEXT,
+        context_tokens=config.context_tokens
+        or (entry and entry.context_tokens)
+        or ASSUMED_BY_PROVIDER.get(config.provider, ASSUMED_CONTEXT),
         max_output_tokens=config.max_output_tokens,
         base_url=config.base_url,
         api_key=unseal(config.sealed_key) or catalogue.environment_key(config.provider, config.base_url),
