@@ -7,9 +7,9 @@ from typing import Any
 from django.db import connection
 from django.db.models import BigIntegerField, Count, Func, Q, Sum
 
+from runs.connections import one_moment
 from runs.models import Charge, Run, Total, User
 from runs.models.totals import BLOCK_DAYS, QUARTER_SECONDS, QUARTERS
-from runs.snapshots import one_moment
 
 KEY = ("grain", "day", "owner_id", "label", "kind", "name")
 FIGURES = ("amount", "calls", "estimated", "cache_saving")

@@ -4,7 +4,6 @@ import hashlib
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -16,6 +15,7 @@ from runs.api.once import DOCUMENTED, Once
 from runs.api.queries import Page, Parameters
 from runs.api.refusals import bad_value
 from runs.api.runs import said
+from runs.connections import hand_back
 from runs.web import files
 from runs.web.access import own_run, viewer
 
@@ -51,8 +51,7 @@ def upload_file(request: HttpRequest, file: File[UploadedFile]) -> UploadOut:
     once = Once(request, [file.name, digest.hexdigest()])
 
     if (upload_id := once.earlier()) is None:
-        if not connection.in_atomic_block:
-            connection.close()  # Extraction can be slow, and other requests need the pool's connections.
+        hand_back()
         # Nobody learns the id until the key is ours, so a crash or a lost race leaves only an unused file.
         stored = uploads.store(viewer(request), file.name or "", file.chunks())
         upload_id = once.do(lambda: stored.pk)

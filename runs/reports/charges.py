@@ -1,5 +1,6 @@
 """The rows behind a figure, newest first, a page at a time."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import reduce
 from operator import or_
@@ -23,8 +24,9 @@ def newest(selection: Selection, after: int | None, count: int) -> list[Charge]:
     start, end = selection.period.start, selection.period.end
     until = Q(created_at__lt=end)
     if after is not None:
-        last = Charge.objects.filter(pk=after).values_list("created_at", flat=True).first()
-        if last is None or last >= end:
+        # An estimate that has since been corrected still marks its place.
+        place = replace(selection, mark="").charges().filter(pk=after)
+        if (last := place.values_list("created_at", flat=True).first()) is None:
             raise BadValue("after", Notice("This is not a place in this list. Start from its first page."))
         end, until = last, Q(created_at__lte=last) & ~Q(created_at=last, pk__gte=after)
     if selection.run_id is None and not selection.mark:

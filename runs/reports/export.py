@@ -3,18 +3,22 @@
 import csv
 import io
 import unicodedata
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from datetime import tzinfo
+from functools import partial
+from typing import Any
 
 from asgiref.sync import sync_to_async
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils import formats
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext, gettext_noop
 
+from runs.connections import hand_back
 from runs.credits import to_text, to_usd
+from runs.models import Charge
 from runs.reports.selection import Selection
 from runs.reports.spend import titles
 
@@ -50,7 +54,8 @@ COLUMNS = {
     "cache_write_1h_rate": gettext_noop("1-hour cache write rate"),
 }
 _TOKENS = [name for name in COLUMNS if name.endswith("_tokens")]
-_READ = ["pk", "created_at", "run_id", "agent", "step_number", "kind", "name", "amount", "estimated"]
+_NO_RATES = ["" for name in COLUMNS if name.endswith("_rate")]
+_READ = ["id", "created_at", "run_id", "agent", "step_number", "kind", "name", "amount", "estimated"]
 _READ += ["over_hold", "corrects_id", "cache_saving", "rates", *_TOKENS]
 
 
@@ -92,48 +97,46 @@ def download(selection: Selection, dialect: Dialect) -> StreamingHttpResponse:
 
 
 def pieces(selection: Selection, dialect: Dialect) -> Iterator[str]:
-    mark, (no, yes, model, tool) = dialect.decimal_mark, dialect.words
-    as_csv = partial(_as_csv, delimiter=";" if mark == "," else ",")
-    # Without the byte order mark, Excel garbles accents. It takes a time for a date only without a zone.
-    yield "\ufeff" * dialect.for_spreadsheets + as_csv([list(dialect.headings)])
-    zone, end = selection.period.zone, selection.period.end
+    # Without the byte order mark, Excel garbles accents.
+    yield "\ufeff" * dialect.for_spreadsheets + _as_csv([dialect.headings], dialect)
+    period = selection.period
+    during = period.covers("created_at")
+    while rows := list(_in_order(selection.charges(during))[:ROWS_AT_ONCE]):
+        found = titles(selection.viewer, {row.run_id for row in rows}).values()
+        runs = {run.id: (run.id, *map(as_text, (run.user, run.label, run.task))) for run in found}
+        hand_back()
+        yield _as_csv((_cells(row, runs[row.run_id], period.zone, dialect) for row in rows), dialect)
+        last = rows[-1]
+        during = Q(created_at__gte=last.created_at, created_at__lt=period.end)
+        during &= ~Q(created_at=last.created_at, pk__lte=last.id)
 
-    during = selection.period.covers("created_at")
-    while rows := list(
-        selection.charges(during).order_by("created_at", "pk").values_list(*_READ)[:ROWS_AT_ONCE]
-    ):
-        named = titles(selection.viewer, {row[2] for row in rows})
-        text = cache(as_text)
-        lines = []
-        for (
-            pk,
-            when,
-            run,
-            agent,
-            step,
-            kind,
-            name,
-            amount,
-            guess,
-            over,
-            corrects,
-            saved,
-            rates,
-            *tokens,
-        ) in rows:
-            local = when.astimezone(zone).isoformat(timespec="seconds")
-            figures = f"{to_text(amount)} {to_usd(amount):f} {to_text(saved)} {rates or '    '}"
-            credits, usd, saving, *prices = figures.replace(".", mark).split(" ")
-            lines.append(
-                [
-                    *(pk, local[:19].replace("T", " ") if dialect.for_spreadsheets else local, run),
-                    *map(text, named[run][1:]),
-                    *(agent, step, model if kind == "model" else tool, text(name), credits, usd),
-                    *(yes if guess else no, yes if over else no, corrects, saving, *tokens, *prices),
-                ]
-            )
-        yield as_csv(lines)
-        during = Q(created_at__gte=when, created_at__lt=end) & ~Q(created_at=when, pk__lte=pk)
+
+def _in_order(charges: QuerySet[Charge]) -> QuerySet[Charge, Any]:
+    return charges.order_by("created_at", "pk").values_list(*_READ, named=True)
+
+
+def _cells(row: Any, run: Iterable[object], zone: tzinfo, dialect: Dialect) -> tuple[object, ...]:
+    """In the order of COLUMNS."""
+    no, yes, model, tool = dialect.words
+    time = row.created_at.astimezone(zone).isoformat(timespec="seconds")
+    mark = dialect.decimal_mark
+    return (
+        row.id,
+        time[:19].replace("T", " ") if dialect.for_spreadsheets else time,  # With a zone, Excel sees text.
+        *run,
+        row.agent,
+        row.step_number,
+        model if row.kind == "model" else tool,
+        as_text(row.name),
+        to_text(row.amount).replace(".", mark),
+        f"{to_usd(row.amount):f}".replace(".", mark),
+        yes if row.estimated else no,
+        yes if row.over_hold else no,
+        row.corrects_id,
+        to_text(row.cache_saving).replace(".", mark),
+        *row[-len(_TOKENS) :],
+        *(row.rates.replace(".", mark).split() or _NO_RATES),
+    )
 
 
 def as_text(cell: str) -> str:
@@ -142,7 +145,7 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if starts_a_formula else cell
 
 
-def _as_csv(lines: list[list[object]], delimiter: str) -> str:
+def _as_csv(lines: Iterable[Iterable[object]], dialect: Dialect) -> str:
     buffer = io.StringIO()
-    csv.writer(buffer, delimiter=delimiter).writerows(lines)
+    csv.writer(buffer, delimiter=";" if dialect.decimal_mark == "," else ",").writerows(lines)
     return buffer.getvalue()

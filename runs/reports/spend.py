@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce, Substr
 
+from runs.connections import one_moment
 from runs.models import Charge, ModelConfig, Run, Total, User
 from runs.models.services import DEMO
 from runs.models.totals import BLOCK_DAYS, DAY_SECONDS, QUARTER_SECONDS, QUARTERS
 from runs.reports.selection import Selection
-from runs.snapshots import one_moment
 from runs.totals import FIGURES, FROM_CHARGES
 
 DEAREST = 10

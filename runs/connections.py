@@ -1,4 +1,4 @@
-"""Several queries that see one moment, while runs go on being charged."""
+"""How readers use their database connection: for one consistent moment, and for no longer than needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,3 +18,9 @@ def one_moment() -> Iterator[None]:
             yield
         finally:
             connection.connection.rollback()
+
+
+def hand_back() -> None:
+    """Before a long wait, because other requests need the pool's connections. The next query takes another."""
+    if not connection.in_atomic_block:
+        connection.close()
