@@ -21,6 +21,6 @@ def one_moment() -> Iterator[None]:
 
 
 def hand_back() -> None:
-    """Before a long wait, because other requests need the pool's connections. The next query takes another."""
+    """Before a long wait, since other requests need the pool. The next query takes another connection."""
     if not connection.in_atomic_block:
         connection.close()
