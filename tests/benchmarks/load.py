@@ -1,6 +1,7 @@
 """Many runs at once, each with a viewer, on the embedded set-up."""
 
 import asyncio
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -18,8 +19,10 @@ LOAD = """Runs launched all at once, each of 10 replies whose text comes in 100 
 a viewer who loads its page and holds its socket. The single run is the idle case: 40 replies of 0.25 s.
 Wall time is from the first launch to the last end. The meter's lag is from a charge's time stamp, taken
 before its commit, to the viewer's receiving a meter that includes it. Memory is our peak PSS.
+A viewer whose socket fails does not try again: it counts as an error, and gives no lags.
 Targets at 100 runs: 1.25 times the ideal, no error, 1,000 MB, and a p95 lag of 250 ms (idle: 25 ms)."""
 CPU = "CPU seconds. The provider and the viewers run on the same cores."
+_EXCEPTION = re.compile(r"\b[\w.]+(?:Error|Exception|Timeout): .*")
 
 
 def run(options):
@@ -51,6 +54,8 @@ def run(options):
             )
             for error, times in Counter(watched.errors).most_common(5):
                 print(f"{times} of {runs} runs: {error}")
+        for line, times in Counter(_EXCEPTION.findall(site.log())).most_common(5):
+            print(f"{times} times in the log: {line}")
         site.run("audit")
     table(LOAD, loads)
     table(CPU, costs)

@@ -29,7 +29,12 @@ def separate_provider():
         process.join()
 
 
+def _streamed_only(request):
+    assert request.streams
+    return script(request)
+
+
 def _serve(pipe):
-    with ScriptedProvider(script, checks=False, record=False) as provider:
+    with ScriptedProvider(_streamed_only, checks=False, record=False) as provider:
         pipe.send(provider.fields())
         pipe.poll(None)  # Until the other end closes.

@@ -9,12 +9,13 @@ import httpx2
 
 from tests.benchmarks.figures import table
 from tests.benchmarks.job import Job
-from tests.benchmarks.product import Product
+from tests.benchmarks.product import Product, timestamp
 from tests.benchmarks.provider import separate_provider
 
 TIMES = """Seconds from starting `iagenify serve`, as the median of %d. The broker is already downloaded.
 A first start has an empty data folder. Target: 3 s to the first page."""
-MEMORY = "Idle memory in MB, as PSS. Target: 300 MB."
+MEMORY = """Idle memory in MB, as PSS. Any other Python process, this one included, takes a share of the
+libraries that both have loaded. Target: 300 MB."""
 
 
 def run(options):
@@ -30,7 +31,7 @@ def run(options):
                     memory = _memory(site, provider)
             finally:
                 site.close()
-    headings = ("First page", "Worker up", "CPU by then")
+    headings = ("First page", "And a worker", "CPU by then")
     rows = [
         {"": name} | {h: f"{median(t):.2f}" for h, t in zip(headings, zip(*taken, strict=True), strict=True)}
         for name, taken in starts.items()
@@ -49,9 +50,8 @@ def _start(site):
         site.process = site.spawn("serve", "--port", site.port)
         site.wait_until(answers)
         page = time.time() - began
-    site.wait_until(
-        lambda: site.rows("SELECT 1 FROM runs_heartbeat WHERE unixepoch(seen_at) >= ?", began // 1)
-    )
+    beats = "SELECT seen_at FROM runs_heartbeat"
+    site.wait_until(lambda: any(timestamp(seen) > began for (seen,) in site.rows(beats)))
     return page, time.time() - began, sum(site.cpu_seconds().values())
 
 

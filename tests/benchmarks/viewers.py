@@ -67,7 +67,7 @@ async def watch(site, job, runs):
         try:
             answer = (await client.post("/api/v1/runs", json=order, headers=key)).raise_for_status()
         except httpx2.HTTPError as error:
-            refusals.append(f"The launch failed: {error!r}")
+            refusals.append(f"The launch failed: {str(error).partition(' for url')[0] or repr(error)}")
         else:
             viewer = Viewer(site, answer.json()["id"])
             listening[viewer] = asyncio.create_task(viewer.listen(client))
