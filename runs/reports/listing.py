@@ -96,8 +96,11 @@ def _matching(owner: User, wanted: Filter) -> QuerySet[Run]:
     runs = Run.objects.filter(owner=owner, deleted=False)
     if wanted.status == "decision":
         runs = runs.filter(needs_decision=True)
+    elif wanted.status == "active":
+        # Asked apart, or SQLite would walk all the owner's runs to spare itself sorting these few.
+        runs = runs.filter(pk__in=owner.runs.filter(status__in=ACTIVE))
     elif wanted.status:
-        runs = runs.filter(status__in=ACTIVE if wanted.status == "active" else [wanted.status])
+        runs = runs.filter(status=wanted.status)
     if wanted.label:
         runs = runs.filter(label=wanted.label)
     if wanted.model:

@@ -9,6 +9,7 @@ from django.db.models.functions import Left
 
 from runs.models import Agent, Call, Charge, Hold, LimitChange, Remark, Run, Status, Step
 from runs.models.history import MAIN
+from runs.reports.prepared import Prepared, Rows
 
 EXCERPT = 300
 OPEN_CALL = (Call.State.PENDING, Call.State.RUNNING)
@@ -89,7 +90,7 @@ class Timeline:
         self.first = first
         self.limits: list[LimitChange] = []
         self._version = self._epoch = -1
-        self._last_charge = self._last_remark = 0
+        self._last_charge = self._last_remark = self._first_id = 0
         self._running = self._failed = False
         self._agents: dict[int, AgentBrief] = {}
         self._steps: defaultdict[int, dict[int, StepBrief]] = defaultdict(dict)
@@ -103,11 +104,7 @@ class Timeline:
     def refresh(self, run: Run) -> "Timeline":
         """`run` must have been read before this call, so that nothing up to its version is missed."""
         self._running, self._failed = run.status == Status.RUNNING, run.status == Status.FAILED
-        charges = list(
-            Charge.objects.filter(run_id=run.pk, pk__gt=self._last_charge)
-            .order_by("pk")
-            .values_list("pk", "agent", "step_number", "amount", "estimated", "over_hold", "corrects_id")
-        )
+        charges = _charges(run.pk, self._last_charge)
         if not self._agents or any(charge[1] != MAIN for charge in charges):
             self._read_agents(run)
         steps = self._read_steps(run)
@@ -125,8 +122,7 @@ class Timeline:
         self._add_up(charges)
         self._held.clear()
         if run.open_holds:
-            holds = Hold.objects.filter(run_id=run.pk, outcome=Hold.Outcome.OPEN)
-            for step_id, amount in holds.values_list("step_id", "amount"):
+            for step_id, amount in _open_holds(run.pk):
                 self._held[step_id] += amount
         self._version, self._epoch = run.version, run.epoch
         return self
@@ -191,34 +187,22 @@ class Timeline:
         return "writing" if self._running and step.version >= self._version else "interrupted"
 
     def _read_steps(self, run: Run) -> list[StepBrief]:
-        changed = Step.objects.filter(run_id=run.pk, version__gt=self._version)
-        if self.first > 1:
-            hidden = [pk for pk, agent in self._agents.items() if self._main_step(agent) < self.first]
-            changed = changed.exclude(agent__in=hidden[1:]).exclude(agent=hidden[0], number__lt=self.first)
-        steps = [
-            StepBrief(*row) for row in changed.values_list(*StepBrief._fields[:-2], Left("text", EXCERPT))
-        ]
+        if self.first > 1 and not self._first_id:
+            shown = Step.objects.filter(agent=min(self._agents, default=0), number__gte=self.first)
+            self._first_id = shown.order_by("number").values_list("pk", flat=True).first() or 0
+        steps = [StepBrief(*row) for row in _steps(run.pk, self._version, self._first_id)]
         calls = defaultdict(list)
-        if replied := [step.id for step in steps if step.ending]:
-            # A long list of ids would pass SQLite's limit on parameters.
-            found = Call.objects.filter(step__in=replied if len(replied) < 500 else changed)
-            for step_id, *call in found.values_list(
-                "step_id", "pk", "name", "state", Left("arguments", EXCERPT), "cost_error"
-            ):
+        if any(step.ending for step in steps):
+            for step_id, *call in _calls(run.pk, self._version, self._first_id):
                 calls[step_id].append(CallBrief(*call))
         return [step._replace(calls=tuple(calls[step.id])) for step in steps]
 
     def _read_agents(self, run: Run) -> None:
-        new = Agent.objects.filter(run_id=run.pk, pk__gt=max(self._agents, default=0)).order_by("pk")
-        parent = "parent_call_id", "parent_call__step__agent_id", "parent_call__step__number"
-        for row in new.values_list("pk", "name", Left("task", EXCERPT), *parent):
+        for row in _agents(run.pk, max(self._agents, default=0)):
             self._agents[row[0]] = AgentBrief(*row)
 
     def _read_remarks(self, run: Run) -> None:
-        new = Remark.objects.filter(agent__in=self._agents, pk__gt=self._last_remark)
-        for pk, agent_id, before, kind, text in new.values_list(
-            "pk", "agent_id", "before_step", "kind", "text"
-        ):
+        for pk, agent_id, before, kind, text in _remarks(run.pk, self._last_remark):
             self._remarks[agent_id, before] += ((kind, text),)
             self._last_remark = pk
 
@@ -240,6 +224,38 @@ class Timeline:
         if agent.parent_id:
             yield from self._lineage(self._agents[agent.parent_id], agent.parent_step)
 
-    def _main_step(self, agent: AgentBrief) -> int:
-        """The main agent's step that led to this agent: 0 for the main agent itself."""
-        return list(self._lineage(agent, 0))[-1][1]
+
+@Prepared
+def _charges(run: int, after: int) -> Rows:
+    new = Charge.objects.filter(run=run, pk__gt=after).order_by("pk")
+    return new.values_list("pk", "agent", "step_number", "amount", "estimated", "over_hold", "corrects_id")
+
+
+@Prepared
+def _open_holds(run: int) -> Rows:
+    return Hold.objects.filter(run=run, outcome=Hold.Outcome.OPEN).values_list("step_id", "amount")
+
+
+@Prepared
+def _steps(run: int, version: int, first_id: int) -> Rows:
+    changed = Step.objects.filter(run=run, version__gt=version, pk__gte=first_id)
+    return changed.values_list(*StepBrief._fields[:-2], Left("text", EXCERPT))
+
+
+@Prepared
+def _calls(run: int, version: int, first_id: int) -> Rows:
+    changed = Call.objects.filter(step__run=run, step__version__gt=version, step__gte=first_id)
+    return changed.values_list("step_id", "pk", "name", "state", Left("arguments", EXCERPT), "cost_error")
+
+
+@Prepared
+def _agents(run: int, after: int) -> Rows:
+    new = Agent.objects.filter(run=run, pk__gt=after).order_by("pk")
+    parent = "parent_call_id", "parent_call__step__agent_id", "parent_call__step__number"
+    return new.values_list("pk", "name", Left("task", EXCERPT), *parent)
+
+
+@Prepared
+def _remarks(run: int, after: int) -> Rows:
+    new = Remark.objects.filter(agent__in=Agent.objects.filter(run=run), pk__gt=after)
+    return new.values_list("pk", "agent_id", "before_step", "kind", "text")

@@ -1,10 +1,11 @@
 """Notices and amounts in the reader's language. Rounding never turns a cost into zero or hides a limit."""
 
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache
 from typing import Any
 
-from django.utils.formats import number_format
-from django.utils.translation import gettext
+from django.utils.formats import get_format
+from django.utils.translation import get_language, gettext
 
 from runs.credits import to_credits, to_usd
 from runs.notices import Notice
@@ -21,7 +22,7 @@ def say(notice: Notice | dict[str, Any]) -> str:
 def number(value: Decimal | int, least_places: int = 0) -> str:
     """Every digit that counts, with the language's marks."""
     places = len(f"{value:f}".partition(".")[2].rstrip("0")) if isinstance(value, Decimal) else 0
-    return number_format(value, max(least_places, places), force_grouping=True)
+    return f"{Decimal(value):,.{max(least_places, places)}f}".translate(_marks(get_language()))
 
 
 def credits(micro: int, limit: int | None = None) -> str:
@@ -35,6 +36,12 @@ def credits(micro: int, limit: int | None = None) -> str:
 
 def usd(micro: int) -> str:
     return f"US$\N{NO-BREAK SPACE}{number(_rounded(to_usd(micro)), 2)}"
+
+
+@cache
+def _marks(language: str) -> dict[int, str]:
+    marks = {".": "DECIMAL_SEPARATOR", ",": "THOUSAND_SEPARATOR"}
+    return {ord(mark): str(get_format(name, language)) for mark, name in marks.items()}
 
 
 def _rounded(value: Decimal) -> Decimal:

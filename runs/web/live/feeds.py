@@ -4,7 +4,6 @@ Each piece is an element with an id, which static/js/patch.js makes the page's o
 """
 
 import time
-from functools import cache
 from typing import Any, Protocol
 
 from django.db.models.functions import Length
@@ -14,11 +13,16 @@ from django.template.loader import render_to_string
 from runs import wakeups
 from runs.models import Run, User
 from runs.reports import listing
+from runs.reports.prepared import Prepared, Rows
 from runs.reports.timeline import AgentRow, StepRow, Timeline
 from runs.web.run_list import FilterForm, list_context
 from runs.web.scene import Scene, worker_is_up
 
 WORKER_CHECK_SECONDS = 2
+
+_SHORT_FIELDS = [
+    it.attname for it in Run._meta.concrete_fields if it.name not in ("task", "result", "missing")
+]
 
 
 class Gone(Exception):
@@ -68,9 +72,10 @@ class RunFeed:
         self._rows: dict[str, StepRow | AgentRow] = {}
 
     def urgent(self) -> str:
-        run = next(iter(Run.objects.raw(_glance(), [self._run_id])), None)
-        if run is None or run.owner_id != self._user.pk or run.deleted:
+        if not (found := _glance(self._run_id, self._user.pk)):
             raise Gone
+        run = Run.from_db("default", _SHORT_FIELDS, found[0][:-1])
+        vars(run)["result_length"] = found[0][-1]
         self.admitted = True
         html = self._regions.worker(run.is_active)
         if self._run is None or self._run.version != run.version:
@@ -97,7 +102,7 @@ class RunFeed:
             "run/result.html": (state, run.result_step, vars(run)["result_length"]),
             "run/unread.html": (self._timeline.unread(), bool(scene.tree), run.is_active),
             "run/waiting.html": scene.waiting,
-            "run/steps_left.html": scene.steps_left,
+            "run/steps_left.html": (state, run.spent, run.steps),
             "run/chart.html": (run.spent, run.epoch),
             "run/file_count.html": scene.files_written,
         }
@@ -150,8 +155,7 @@ def _layout(page: listing.Page) -> object:
     return [pk for pk, _ in page.decisions], [pk for pk, _ in page.others], page.next, page.more_decisions
 
 
-@cache
-def _glance() -> str:
-    """The query for a run without its long text. Building it costs more than running it, so it is kept."""
-    runs = Run.objects.defer("task", "result").annotate(result_length=Length("result"))
-    return runs.filter(pk=1).query.sql_with_params()[0]
+@Prepared
+def _glance(run: int, owner: int) -> Rows:
+    found = Run.objects.filter(pk=run, owner=owner, deleted=False)
+    return found.values_list(*_SHORT_FIELDS, Length("result"))

@@ -1,8 +1,8 @@
 """The addresses of the sockets."""
 
-from channels.auth import AuthMiddlewareStack
 from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
+from channels.sessions import CookieMiddleware
 from django.urls import path, re_path
 
 from runs.web.live.sockets import ListSocket, RunSocket
@@ -13,7 +13,7 @@ class _Nowhere(AsyncWebsocketConsumer):  # type: ignore[misc]
         await self.close()
 
 
-sockets = AuthMiddlewareStack(
+sockets = CookieMiddleware(
     URLRouter(
         [
             path("live/runs/", ListSocket.as_asgi()),

@@ -6,6 +6,7 @@ costs a moment and nothing else.
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -51,13 +52,24 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._tasks: list[asyncio.Task[None]] = []
         self._changed, self._behind = asyncio.Event(), asyncio.Event()
         self._session_checked = time.monotonic()
+        self._locale = socket_locale({})
 
     def open_feed(self, user: User, query: QueryDict) -> Feed:
         raise NotImplementedError
 
-    async def __call__(self, *connection: Any) -> None:
+    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        # The handshake is answered before anything that can queue, since daphne gives it five seconds.
+        # And a refused one looks to a browser like a server that is down, so it would try for ever.
+        opening = [await receive()]
+        welcome = _from_our_page(dict(scope["headers"]))
+        await send({"type": "websocket.accept" if welcome else "websocket.close"})
+
+        async def from_the_start() -> Any:
+            return opening.pop() if opening else await receive()
+
         try:
-            await super().__call__(*connection)
+            if welcome:
+                await super().__call__(scope, from_the_start, send)
         finally:
             for task in self._tasks:
                 task.cancel()
@@ -70,13 +82,8 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
         await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
-        if not _from_our_page(dict(self.scope["headers"])):
-            await self.close()
-            return
-        # A refused handshake looks to a browser like a server that is down, and it would try for ever.
-        await self.accept()
-        user = self.scope["user"]
-        if not user.is_authenticated:
+        user = self.scope["user"] = await self._read(_urgent, self._signed_in_user)
+        if user is None:
             await self.close(GONE)
             return
         self._locale = socket_locale(self.scope)
@@ -100,7 +107,7 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self._push(format_html('<p id="draft-{}">{}</p>', event["step"], text))
 
     async def session_ended(self, event: dict[str, Any]) -> None:
-        self._session_checked = -SESSION_SECONDS
+        self._session_checked = -math.inf
         self._changed.set()
 
     async def _watch(self) -> None:
@@ -108,7 +115,8 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._changed.clear()
             if time.monotonic() - self._session_checked > SESSION_SECONDS:
                 self._session_checked = time.monotonic()
-                await self._read(_urgent, self._check_session)
+                if await self._read(_urgent, self._signed_in_user) != self.scope["user"]:
+                    raise Gone
             await self._push(await self._read(_urgent, self._feed.urgent))
             if self._feed.behind:
                 self._behind.set()
@@ -151,10 +159,11 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
         return await asyncio.get_running_loop().run_in_executor(thread, localized)
 
-    def _check_session(self) -> None:
-        session = import_module(settings.SESSION_ENGINE).SessionStore(self.scope["session"].session_key)
-        if auth.get_user(SimpleNamespace(session=session)).pk != self.scope["user"].pk:  # type: ignore[arg-type]
-            raise Gone
+    def _signed_in_user(self) -> User | None:
+        key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
+        session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+        user = auth.get_user(SimpleNamespace(session=session))  # type: ignore[arg-type]
+        return user if isinstance(user, User) else None
 
 
 class RunSocket(_Socket):

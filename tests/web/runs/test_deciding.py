@@ -27,7 +27,7 @@ def test_continue_carries_the_ticked_items_the_request_and_new_files(lab, browse
         "Attached files:\n- policy.txt",
         "Focus on what is still missing:\n- Insurance\n\nBe brief.",
     ]
-    assert "Your request Focus on what" in words(browser.get(stopped.get_absolute_url()))
+    assert "Your request · Focus on what" in words(browser.get(stopped.get_absolute_url()))
     assert credits(lab.work(stopped).spent) == 15
 
 
