@@ -76,7 +76,7 @@ CORRUPTIONS = {
     "it began past the step limit": lambda: RELEASED.update(step_number=4),
     "it is above its hold, and not flagged": lambda: first(Hold.objects).update(amount=8 * MICRO - 1),
     "it differs from its charges": lambda: first(Total.objects).update(amount=F("amount") + 1),
-    "1 running totals are missing": lambda: first(Total.objects).delete(),
+    "some running totals are missing": lambda: first(Total.objects).delete(),
 }
 
 

@@ -17,13 +17,13 @@ import django
 def main(runs, kills, gap, seed):
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    from tests.chaos import stopping, verdict
+    from tests.chaos import timings, verdict
     from tests.chaos.storm import Storm
 
     with tempfile.TemporaryDirectory() as folder, Storm(Path(folder), seed) as storm:
         storm.blow(runs, kills, gap)
         figures, faults = verdict.judge(storm)
-        figures |= stopping.measure(storm)
+        figures |= timings.measure(storm)
         audit = storm.site.run("audit", check=False)
         faults += (audit.stdout + audit.stderr).splitlines() if audit.returncode else []
         if faults:

@@ -72,6 +72,11 @@ class Storm:
             watching.result()
         self.site.wait_until_healthy()
 
+    def kill_everything(self):
+        for worker in self._others:
+            worker.kill()
+        self.site.crash()
+
     def _launch(self, numbers):
         for number in numbers:
             job = f"job{number}"

@@ -46,7 +46,7 @@ def judge(storm):
             f"Run {run_id}: {fault}. {run['error'] or ''}" for fault, kept in promises.items() if not kept
         ]
 
-    waits = _recoveries(storm)
+    claims, waits = _recoveries(storm)
     return {
         "Database": "PostgreSQL" if site.env.get("DATABASE_URL") else "SQLite",
         "Blows": _listed(storm.blows),
@@ -55,11 +55,14 @@ def judge(storm):
         "Take-overs, estimated charges": f"{len(storm.takeovers)}, {totals['estimates']}",
         "Billed, in credits": totals["billed"],
         "Measured, plus the holds of estimates": f"{totals['measured']} + {totals['holds']}",
-        "From a worker's death to its run going on": spread(waits) if waits else "no run lost its worker",
+        "From a worker's death to its run being claimed": spread(claims),
+        "From a worker's death to its run going on": spread(waits),
     }, faults
 
 
 def spread(seconds):
+    if not seconds:
+        return "it never happened"
     return f"median {median(seconds):.2f} s, longest {max(seconds):.2f} s, of {len(seconds)}"
 
 
@@ -85,16 +88,17 @@ def _none_repeated(steps, calls):
 
 def _recoveries(storm):
     """Other workers are up all along, so each wait counts from the kill."""
-    jobs, waits = {run_id: job for job, run_id in storm.runs.items()}, []
+    jobs, claims, waits = {run_id: job for job, run_id in storm.runs.items()}, [], []
     for run_id, lease_end, last_seen in storm.takeovers:
         renewed = lease_end - LEASE.total_seconds()
         died = min((death for death in storm.deaths if renewed <= death < lease_end), default=renewed)
+        claims.append(last_seen - died)
         signs = [*storm.activity[jobs[run_id]], storm.ended[run_id]]
         went_on = min(sign for sign in signs if sign > last_seen)
         # If the next worker was killed before it got that far, the wait is counted from its death.
         if not any(other == run_id and last_seen < seen < went_on for other, _, seen in storm.takeovers):
             waits.append(went_on - died)
-    return waits
+    return claims, waits
 
 
 def _job(text):

@@ -230,7 +230,8 @@ def _rows(model, shape, where, *values):
 
 @cache
 def _query(model, shape, where):
-    return f"SELECT {', '.join(shape._fields)} FROM {model._meta.db_table} WHERE {where} ORDER BY id"
+    columns = ", ".join(map(connection.ops.quote_name, shape._fields))
+    return f"SELECT {columns} FROM {model._meta.db_table} WHERE {where} ORDER BY id"
 
 
 def _all_but_money():

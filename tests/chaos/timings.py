@@ -1,4 +1,4 @@
-"""Times Stop and Stop now through the API, on runs whose work is inside three subagents."""
+"""After the storm: times Stop and Stop now inside three subagents, and a restart from nothing."""
 
 import random
 import time
@@ -13,12 +13,13 @@ SUBAGENTS = 3
 
 def measure(storm):
     return {
-        "Stop, while waiting out a rate limit": spread([_time(storm, now=False) for _ in range(TIMES)]),
-        "Stop now, in mid-call": spread([_time(storm, now=True) for _ in range(TIMES)]),
+        "Stop, while waiting out a rate limit": spread([_time_stop(storm, now=False) for _ in range(TIMES)]),
+        "Stop now, in mid-call": spread([_time_stop(storm, now=True) for _ in range(TIMES)]),
+        "From a worker being up to a run going on, after all were killed": f"{_time_restart(storm):.2f} s",
     }
 
 
-def _time(storm, now):
+def _time_stop(storm, now):
     """From sending the request until the API says that the run has stopped."""
     site, gate = storm.site, Gate()
     stuck = reply(1, text="Never", gate=gate) if now else Turn(fault=Refuse(429, retry_after=600), gate=gate)
@@ -36,4 +37,21 @@ def _time(storm, now):
     seconds = time.monotonic() - began
     assert (run["stop_reason"], run["held"], len(storm.provider.requests)) == ("user", "0", asked), run
     gate.open()
+    return seconds
+
+
+def _time_restart(storm):
+    site, gate = storm.site, Gate()
+    storm.provider.script = lambda request: reply(1, text="Done", gate=gate)
+    run_id = site.launch("Outlive them all")
+    gate.wait()
+    storm.kill_everything()
+    site.sql("DELETE FROM runs_heartbeat")
+    site.process = site.spawn("serve", "--port", site.port)
+    site.wait_until(lambda: site.sql("SELECT worker FROM runs_heartbeat"))
+    up = time.monotonic()
+    gate.wait(2, timeout=120)
+    seconds = time.monotonic() - up
+    gate.open()
+    assert site.wait_for_run(run_id)["result"] == "Done"
     return seconds
