@@ -32,6 +32,36 @@ class SpoolingServer(Server):  # type: ignore[misc]
             scope["spooled_body"], protocol.content = protocol.content, io.BytesIO()
         return super().create_application(protocol, scope)
 
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        """Daphne would take a download as fast as it is made, and keep what the client has not read."""
+        if message["type"] != "http.response.body" or not message.get("more_body") or not protocol.channel:
+            await super().handle_reply(protocol, message)
+            return
+        valve = _Valve()
+        protocol.registerProducer(valve, True)
+        try:
+            await super().handle_reply(protocol, message)
+            await valve.open.wait()
+        finally:
+            if protocol.channel:
+                protocol.unregisterProducer()
+
+
+class _Valve:
+    """Twisted shuts it while the socket's buffer is full."""
+
+    def __init__(self) -> None:
+        self.open = asyncio.Event()
+        self.open.set()
+
+    def pauseProducing(self) -> None:
+        self.open.clear()
+
+    def resumeProducing(self) -> None:
+        self.open.set()
+
+    stopProducing = resumeProducing
+
 
 async def _with_spooled_body(application: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
     async def receive_from(body: IO[bytes]) -> Any:

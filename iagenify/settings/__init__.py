@@ -61,6 +61,7 @@ _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": _fo
 if _variables.database_url:
     _database = environ.Env.db_url_config(_variables.database_url)
 if "sqlite" in _database["ENGINE"]:
+    _database |= {"ENGINE": "iagenify.sqlite", "QUEUE_FILE": _folder.scratch / "writers.lock"}
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,

@@ -6,13 +6,13 @@ shape is composed once, and values still pass through their fields.
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from django.db import connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 Row = TypeVar("Row", bound=models.Model)
-Field = models.Field  # type: ignore[type-arg]
+Field: TypeAlias = "models.Field[Any, Any]"
 
 _PLAIN = (int, str, bool, type(None))
 
