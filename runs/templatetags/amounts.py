@@ -8,6 +8,7 @@ from runs.web import wording
 register = template.Library()
 
 register.filter("credits", wording.credits)  # 62.40, 0.0042. With a limit: `spent|credits:budget`.
+register.filter("at_most", wording.at_most)
 register.filter("usd", wording.usd)  # US$ 0.62
 register.filter("number", wording.number)  # A count or a Decimal: 12,000
 register.filter("say", wording.say)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from runs import lifecycle
+from runs import lifecycle, quotes
 from runs.credits import MICRO, to_credits
 from runs.lifecycle.continuing import needs_request
 from runs.models import Run
@@ -41,6 +41,17 @@ def echo_budget(request: HttpRequest, pk: int) -> HttpResponse:
     run, relaunch = own_run(request, pk), "relaunch-budget" in request.GET
     budget, fault = understood(request.GET.get("relaunch-budget" if relaunch else "budget"))
     return render(request, "components/echo.html", _echo(budget, 0 if relaunch else run.spent, fault))
+
+
+@require_POST
+def quote_write_up(request: HttpRequest, pk: int) -> HttpResponse:
+    """What is typed on the stop card goes with a write-up, and so adds to its highest price."""
+    run, form = own_run(request, pk), ContinueForm(request.POST, write_up=True)
+    with suppress(Problem):
+        if form.is_valid():
+            price = quotes.write_up_price(run, request=form.change(run).request)
+            return render(request, "run/quote.html", {"price": price})
+    return _done()
 
 
 @require_POST

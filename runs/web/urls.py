@@ -19,6 +19,7 @@ ONE_RUN = [
     path("calls/<int:call_id>.txt", files.download_call_result, name="download_call_result"),
     path("choices/", decision.choices, name="choices"),
     path("echo/", decision.echo_budget, name="echo_budget"),
+    path("quote/", decision.quote_write_up, name="quote_write_up"),
     path("stop/", decision.stop, name="stop_run"),
     path("continue/", decision.continue_run, name="continue_run"),
     path("relaunch/", decision.relaunch, name="relaunch_run"),

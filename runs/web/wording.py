@@ -1,6 +1,6 @@
 """Notices and amounts in the reader's language. Rounding never turns a cost into zero or hides a limit."""
 
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, ROUND_UP, Decimal
 from functools import cache
 from typing import Any
 
@@ -34,6 +34,11 @@ def credits(micro: int, limit: int | None = None) -> str:
     return number(shown, 2)
 
 
+def at_most(micro: int) -> str:
+    """A ceiling, which rounding must not lower."""
+    return number(_rounded(to_credits(micro), ROUND_UP), 2)
+
+
 def usd(micro: int) -> str:
     return f"US$\N{NO-BREAK SPACE}{number(_rounded(to_usd(micro)), 2)}"
 
@@ -44,6 +49,6 @@ def _marks(language: str) -> dict[int, str]:
     return {ord(mark): str(get_format(name, language)) for mark, name in marks.items()}
 
 
-def _rounded(value: Decimal) -> Decimal:
+def _rounded(value: Decimal, rounding: str = ROUND_HALF_UP) -> Decimal:
     """To two places, or to two significant digits if that is finer."""
-    return value.quantize(Decimal(1).scaleb(min(-2, value.adjusted() - 1)), ROUND_HALF_UP)
+    return value.quantize(Decimal(1).scaleb(min(-2, value.adjusted() - 1)), rounding)

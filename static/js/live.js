@@ -19,8 +19,10 @@ function showConnection(state) {
 
 document.addEventListener("htmx:wsAfterMessage", () => isLive() || showConnection("live"));
 
+// Deleting a run closes its socket, and that must not interrupt the way back to the list.
 let leaving = false;
 addEventListener("beforeunload", () => (leaving = true));
+addEventListener("submit", (event) => (leaving ||= !event.defaultPrevented));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 document.addEventListener("htmx:wsClose", ({ detail: { event, socketWrapper } }) => {

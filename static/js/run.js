@@ -62,7 +62,7 @@ function follow(hash) {
   }
   for (let fold = step.querySelector("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   step.querySelector("summary").focus({ preventScroll: true });
-  step.scrollIntoView({ block: "nearest" });
+  step.scrollIntoView({ block: "center" });
 }
 
 addEventListener("hashchange", () => follow(location.hash));
@@ -94,7 +94,7 @@ document.addEventListener("patched", () => {
 // The socket shows what an action did. Without one, only a fresh load can.
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig } }) => {
-  if (xhr.status === 204 && requestConfig.verb === "post" && !isLive()) location.reload();
+  if (xhr.status === 204 && requestConfig.elt.matches("form, button") && !isLive()) location.reload();
 });
 
 // The clock counts on from the server's last word, as runs/web/captions.py words it.

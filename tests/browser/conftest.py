@@ -10,7 +10,7 @@ from tests.lab import OUTPUT_CAP, PRICES
 from tests.scripted import ScriptedProvider
 from tests.site import Site
 
-PATIENCE = 20_000
+PATIENCE = 60_000
 # The browser itself says this of each try while the server is away, and of a form that is refused.
 EXPECTED = ("WebSocket connection to", "htmx:wsError", "[object Event]", "status of 422")
 

@@ -70,7 +70,9 @@ def test_a_run_is_launched_watched_continued_and_relaunched(page, provider):
     expect(page.locator("#result-text")).to_have_text("The rent is 4,200.")
     expect(page).to_have_title(re.compile("^Stopped at the budget · Should I sign"))
 
-    page.get_by_label("The deposit").check()
+    with page.expect_response("**/quote/") as quote:
+        page.get_by_label("The deposit").check()
+    assert quote.value.text().strip() == "at most 20.00"
     page.get_by_label("New budget").fill("20")
     button(page, "Continue").click()
     expect(page.get_by_label("New budget")).to_be_focused()

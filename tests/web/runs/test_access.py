@@ -8,7 +8,14 @@ from tests.lab import reply
 from tests.scripted import Call
 from tests.web.runs.reading import body, words
 
-ACTIONS = {"stop_run": 204, "continue_run": 200, "relaunch_run": 200, "dismiss_run": 204, "delete_run": 302}
+ACTIONS = {
+    "quote_write_up": 204,
+    "stop_run": 204,
+    "continue_run": 200,
+    "relaunch_run": 200,
+    "dismiss_run": 204,
+    "delete_run": 302,
+}
 
 
 def test_every_address_of_a_run_answers_its_owner_and_nobody_else(lab, browser, outsider, admin):

@@ -32,6 +32,10 @@ def test_rounding_hides_neither_a_cost_nor_a_crossed_limit(micro, limit, shown):
     assert wording.credits(micro, limit) == shown
 
 
+def test_a_ceiling_is_rounded_up():
+    assert wording.at_most(21_841_000) == "21.85"
+
+
 def test_amounts_and_notices_take_the_readers_marks():
     with translation.override("pt-br"):
         assert wording.credits(1_234_500_000) == "1.234,50"

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from runs.models import Remark, Run
@@ -56,6 +58,14 @@ def test_a_write_up_costs_at_most_its_quote_whatever_the_fields_hold(lab, browse
     assert go_on(browser, stopped, write_up="1", budget="").status_code == 204
     run = lab.work(stopped)
     assert (credits(run.budget), run.result) == (32, "Buy.")
+
+
+def test_the_quote_for_a_write_up_covers_what_is_typed_with_it(lab, browser, stopped):
+    lab.model(prices={"input": Decimal(100), "output": Decimal(100)})
+    typed = {"epoch": stopped.epoch, "request": "Be thorough. " * 100, "focus": "0", "write_up": "1"}
+    quoted = Decimal(words(browser.post(f"{stopped.get_absolute_url()}quote/", typed)).split()[-1])
+    go_on(browser, stopped, **typed)
+    assert credits(Run.objects.get().budget) == 12 + quoted
 
 
 def test_a_relaunch_happens_once_and_links_to_its_origin(lab, browser, stopped):
