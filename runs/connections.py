@@ -1,4 +1,4 @@
-"""How readers use their database connection: for one consistent moment, and for no longer than needed."""
+"""How threads use their database connection: for one consistent moment, and for no longer than needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +21,6 @@ def one_moment() -> Iterator[None]:
 
 
 def hand_back() -> None:
-    """Before a long wait, since other requests need the pool. The next query takes another connection."""
-    if not connection.in_atomic_block:
+    """Before a wait, since other threads need PostgreSQL's pool. The next query takes another connection."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()

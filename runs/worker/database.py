@@ -11,6 +11,8 @@ from typing import Any, Protocol, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
+from runs.connections import hand_back
+
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
@@ -37,7 +39,7 @@ class ThreadedDatabase:
             try:
                 return query()
             finally:
-                hand_back_connection()
+                hand_back()
 
         return await asyncio.wrap_future(self._readers.submit(read))
 
@@ -59,7 +61,7 @@ class ThreadedDatabase:
                 batch.append(self._jobs.get())
             self._apply(batch)
             if self._jobs.empty():
-                hand_back_connection()
+                hand_back()
 
     def _apply(self, batch: list[Job]) -> None:
         try:
@@ -100,6 +102,4 @@ def _may_pass(error: BaseException | None) -> bool:
     return not (in_sqlite or str(getattr(error, "sqlstate", "")).startswith("54"))
 
 
-def hand_back_connection() -> None:
-    if connection.vendor != "sqlite":
-        connection.close()
+hand_back_connection = hand_back

@@ -15,11 +15,12 @@ from django.utils import timezone
 
 from runs import uploads, wakeups
 from runs.agent.limits import Halt
+from runs.connections import hand_back
 from runs.eventloop import shared_loop
 from runs.lifecycle import leasing
 from runs.lifecycle.leasing import Lease
 from runs.models import Heartbeat, Run, StopReason
-from runs.worker.database import ThreadedDatabase, hand_back_connection
+from runs.worker.database import ThreadedDatabase
 from runs.worker.runner import Runner, warm_up
 
 logger = logging.getLogger(__name__)
@@ -121,7 +122,7 @@ class Worker:
                 except Exception:
                     logger.exception("%s failed", chore.__name__)
                 finally:
-                    hand_back_connection()
+                    hand_back()
                 self._gone.wait(seconds)
 
         threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
