@@ -18,7 +18,6 @@ function refreshTotal() {
 countDecisions();
 document.addEventListener("visibilitychange", refreshTotal);
 document.addEventListener("patched", () => {
-  if (document.querySelector(".welcome ~ #live .run-row")) location.reload();
   countDecisions();
   timer ??= setTimeout(refreshTotal, 2000);
 });

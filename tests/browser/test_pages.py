@@ -36,6 +36,18 @@ def equals_a_fresh_load(page):
     fresh.close()
 
 
+def test_a_newcomer_runs_the_example_and_is_asked_to_continue(chromium, site):
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(site.login_link("newcomer"))
+        page.get_by_role("button").click()
+        page.get_by_role("link", name="Skip for now").click()
+        expect(page.locator("#connection")).to_have_text("Live")
+        button(page, "Run the example").click()
+        expect(button(page, "Continue")).to_be_visible()
+        expect(page.locator("main header")).to_contain_text("Demo: no AI, simulated prices")
+
+
 def test_a_run_is_launched_watched_continued_and_relaunched(page, provider):
     second = Gate(after=0.5)
     provider.script = lambda request: [
