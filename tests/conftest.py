@@ -7,6 +7,8 @@ pytest_plugins = ["tests.fixtures"]
 
 def pytest_addoption(parser):
     parser.addoption("--installed", help="An installed `iagenify` for tests/launcher/test_demo.py to run.")
+    parser.addoption("--model-url", help="An OpenAI-compatible server for tests/browser/test_real_model.py.")
+    parser.addoption("--model-id", default="default", help="The model to ask that server for.")
 
 
 @pytest.fixture(autouse=True)
