@@ -1,15 +1,15 @@
-"""A POST with an Idempotency-Key takes effect once: the key and the effect commit together."""
+"""A POST with an Idempotency-Key takes effect once."""
 
 import json
 from collections.abc import Callable
 
-from django.db import transaction
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from runs.api.refusals import bad_value
 from runs.models import IdempotentCall
 from runs.web.access import viewer
+from runs.web.once import take_effect
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
@@ -33,18 +33,9 @@ class Once:
         return self._subject(call) if call else None
 
     def do(self, act: Callable[[], object]) -> str:
-        """`act` returns the id of what it made or changed. If it raises, the key stays unused."""
         if self.key is None:
             return str(act())
-        with transaction.atomic():
-            # A duplicate waits here for the first to commit or fail.
-            call, new = IdempotentCall.objects.get_or_create(
-                user=self.user, key=self.key, defaults={"fingerprint": self.fingerprint}
-            )
-            if new:
-                call.subject = str(act())
-                call.save(update_fields=["subject"])
-        return self._subject(call)
+        return self._subject(take_effect(self.user, self.key, self.fingerprint, act))
 
     def _subject(self, call: IdempotentCall) -> str:
         if call.fingerprint != self.fingerprint:

@@ -4,12 +4,14 @@ The ORM spends ten times longer composing such a statement than the database spe
 shape is composed once, and values still pass through their fields.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from django.db import connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
+
+from runs.models.prepared import Prepared
 
 Row = TypeVar("Row", bound=models.Model)
 Field: TypeAlias = "models.Field[Any, Any]"
@@ -19,14 +21,10 @@ _PLAIN = (int, str, bool, type(None))
 
 def lock(model: type[Row], pk: int, without: tuple[str, ...] = ()) -> Row:
     """The row, locked until the transaction ends. The fields named in `without` are deferred."""
-    database = connections["default"]
-    sql, names, convert = _select(model, without)
-    with database.cursor() as cursor:
-        cursor.execute(sql, [pk])
-        found = cursor.fetchone()
-    if found is None:
-        raise model.DoesNotExist  # type: ignore[attr-defined]
-    return model.from_db(database.alias, names, convert(found, database))
+    names, select = _select(model, without)
+    for found in select(pk):
+        return model.from_db("default", names, found)
+    raise model.DoesNotExist  # type: ignore[attr-defined]
 
 
 def insert(row: Row) -> Row:
@@ -59,24 +57,10 @@ def _prepared(fields: Sequence[Field], values: Sequence[Any], database: BaseData
 
 
 @cache
-def _select(
-    model: type[models.Model], without: tuple[str, ...]
-) -> tuple[str, list[str], Callable[[Sequence[Any], BaseDatabaseWrapper], list[Any]]]:
-    fields = [field for field in model._meta.concrete_fields if field.name not in without]
-    names = [field.attname for field in fields]
-    query = model._base_manager.select_for_update(no_key=True).filter(pk=0).values_list(*names).query
-    compiler = query.get_compiler("default")
-    sql, _ = compiler.as_sql()
-    converters = compiler.get_converters([field.cached_col for field in fields])
-
-    def convert(found: Sequence[Any], database: BaseDatabaseWrapper) -> list[Any]:
-        values = list(found)
-        for position, (steps, column) in converters.items():
-            for step in steps:
-                values[position] = step(values[position], column, database)
-        return values
-
-    return sql, names, convert
+def _select(model: type[models.Model], without: tuple[str, ...]) -> tuple[list[str], Prepared]:
+    names = [field.attname for field in model._meta.concrete_fields if field.name not in without]
+    locked = model._base_manager.select_for_update(no_key=True)
+    return names, Prepared(lambda pk: locked.filter(pk=pk).values_list(*names))
 
 
 @cache

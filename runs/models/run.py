@@ -84,6 +84,8 @@ class Run(models.Model):
             ),
             models.Index(fields=["owner", "status"], name="runs_by_status"),
             models.Index(fields=["owner", "label"], name="runs_by_label"),
+            models.Index(fields=["owner", "model"], name="runs_by_model"),
+            models.Index(fields=["owner", "created_at"], name="runs_by_date"),
             models.Index(
                 fields=["owner"],
                 condition=models.Q(needs_decision=True),

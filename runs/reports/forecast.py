@@ -66,7 +66,7 @@ def advice(run: Run) -> Advice:
         steps=steps,
         first_step=first_step,
         top_up=top_up,
-        budget=max(run.budget, _tidy(least + top_up)),
+        budget=max(run.budget, _tidy(least + top_up + later)),  # So that the last of them is not the limit.
         max_steps=min(MOST_STEPS, max(run.max_steps, run.steps + steps)),
         least_budget=least,
         write_up=quotes.write_up_price(run, agent),

@@ -9,7 +9,7 @@ from django.db.models.functions import Left
 
 from runs.models import Agent, Call, Charge, Hold, LimitChange, Remark, Run, Status, Step
 from runs.models.history import MAIN
-from runs.reports.prepared import Prepared, Rows
+from runs.models.prepared import Prepared, Rows
 
 EXCERPT = 300
 OPEN_CALL = (Call.State.PENDING, Call.State.RUNNING)

@@ -100,6 +100,3 @@ def _may_pass(error: BaseException | None) -> bool:
     """False for a fault in the statement itself, which would keep every other run waiting for ever."""
     in_sqlite = getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
     return not (in_sqlite or str(getattr(error, "sqlstate", "")).startswith("54"))
-
-
-hand_back_connection = hand_back

@@ -5,12 +5,13 @@ import re
 from decimal import Decimal
 
 import docx
+import pytest
 
 from runs import tool_setup
 from tests.lab import call_states, credits, reply
 from tests.scripted import Call
 from tests.tools.samples import pdf, saved, workbook
-from tests.tools.test_web import site  # noqa: F401
+from tests.tools.test_web import site as site
 
 SUMS = """
 import csv
@@ -24,11 +25,12 @@ print(f"{{sum(rent for _, rent in rows):.2f}}")
 """
 
 
+@pytest.mark.filterwarnings("ignore:StreamingHttpResponse")
 def test_an_agent_researches_files_and_the_web_and_leaves_a_sourced_answer_and_a_file(
     lab,
     site,
     settings,
-    client,  # noqa: F811
+    client,
 ):
     settings.FETCH_ALLOWED_HOSTS = (site.host,)
     words = "The freight index rose 4.5% over the year, according to the yearly survey of carriers. "

@@ -12,8 +12,8 @@ from django.template.loader import render_to_string
 
 from runs import wakeups
 from runs.models import Run, User
+from runs.models.prepared import Prepared, Rows
 from runs.reports import listing
-from runs.reports.prepared import Prepared, Rows
 from runs.reports.timeline import AgentRow, StepRow, Timeline
 from runs.web.run_list import FilterForm, list_context
 from runs.web.scene import Scene, worker_is_up

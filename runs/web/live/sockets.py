@@ -26,10 +26,10 @@ from django.http import QueryDict
 from django.utils.html import format_html
 
 from runs.accounts import user_group
+from runs.connections import hand_back
 from runs.models import User
 from runs.web.live.feeds import Feed, Gone, ListFeed, RunFeed
 from runs.web.middleware import socket_locale
-from runs.worker.database import hand_back_connection
 
 logger = logging.getLogger(__name__)
 
@@ -155,7 +155,7 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
                 connection.close()  # It may be broken, and the thread keeps it otherwise.
                 raise
             finally:
-                hand_back_connection()
+                hand_back()
 
         return await asyncio.get_running_loop().run_in_executor(thread, localized)
 

@@ -1,4 +1,4 @@
-"""Queries that live updates repeat, composed once: the ORM takes longer at that than the database does."""
+"""Queries that steps and live updates repeat, composed once: the ORM takes longer at that than the database does."""
 
 from collections.abc import Callable
 from functools import cached_property
