@@ -1,4 +1,4 @@
-"""Queries that steps and live updates repeat, composed once: the ORM takes longer at that than the database does."""
+"""Queries that steps and live updates repeat, composed once: that takes longer than running them."""
 
 from collections.abc import Callable
 from functools import cached_property
