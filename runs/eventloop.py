@@ -3,6 +3,8 @@
 import asyncio
 import threading
 
+import uvloop
+
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 
@@ -11,6 +13,6 @@ def shared_loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _lock:
         if _loop is None:
-            _loop = asyncio.new_event_loop()
+            _loop = uvloop.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="event-loop", daemon=True).start()
         return _loop

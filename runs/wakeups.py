@@ -17,13 +17,15 @@ from runs.eventloop import shared_loop
 
 logger = logging.getLogger(__name__)
 
-RUN_GAP, LIST_GAP, DRAFT_GAP = 0.1, 0.5, 0.2
-DRAFT_CHARACTERS = 4000
+RUN_GAP, LIST_GAP, DRAFT_GAP = 0.1, 0.5, 0.1  # Seconds between messages on one topic.
+DRAFTS_A_SECOND = 100  # In all, however many replies are arriving.
+DRAFT_CHARACTERS = 700
 
 Event = Callable[[], dict[str, Any]]
 
 # A key is here while its gap lasts, with the newest event that is waiting for the gap to end.
 _waiting: dict[tuple[str, int], Event | None] = {}
+_draft_turn = asyncio.Lock()
 _senders: set[asyncio.Task[None]] = set()
 
 
@@ -77,11 +79,21 @@ def _coalesce(group: str, topic: int, gap: float, event: Event) -> None:
 
 
 async def _send(group: str, topic: int, gap: float) -> None:
-    while event := _waiting[group, topic]:
-        _waiting[group, topic] = None
-        try:
-            await get_channel_layer().group_send(group, event())
-        except Exception as error:
-            logger.debug("A live update was dropped: %s", error)
+    while _waiting[group, topic]:
+        if topic:
+            # Drafts queue apart, so that they never hold up a meter.
+            async with _draft_turn:
+                await _publish(group, topic)
+                await asyncio.sleep(1 / DRAFTS_A_SECOND)
+        else:
+            await _publish(group, topic)
         await asyncio.sleep(gap)
     del _waiting[group, topic]
+
+
+async def _publish(group: str, topic: int) -> None:
+    event, _waiting[group, topic] = _waiting[group, topic], None
+    try:
+        await get_channel_layer().group_send(group, event and event())
+    except Exception as error:
+        logger.debug("A live update was dropped: %s", error)

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import resource
+import sys
 import time
 from collections.abc import Iterator
 
@@ -58,6 +59,8 @@ def of_server() -> Iterator[None]:
     yield
     _reach_broker()
     gc.freeze()
+    # A thread gives up the interpreter at each query, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.001)
     gc.enable()
 
 

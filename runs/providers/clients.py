@@ -35,11 +35,11 @@ class _Clients:
         with _building:
             from runs.providers import faults, sdks
             from runs.providers.adapter import Adapter
-            from runs.providers.gateway import Gateway, client_options
+            from runs.providers.gateway import Gateway
 
             try:
                 if base_url not in self.gateways:
-                    self.gateways[base_url] = Gateway(**client_options(base_url))
+                    self.gateways[base_url] = Gateway(base_url)
                 built = sdks.build(provider, model, base_url, self.gateways[base_url])
             except Exception as error:
                 raise faults.from_exception(error, "", "", sent=False) from None

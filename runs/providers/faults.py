@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-import httpx2
+import aiohttp
 
 from runs.notices import Notice
 from runs.providers.contract import ProviderError
@@ -42,7 +42,7 @@ _NO_TOOLS = re.compile(r"(does not|that) support tool|tool choice requires|tools
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|model.not.exist")
 _RATE = re.compile(r"rate.limit|resource_exhausted")
 _SECRET = re.compile(r"\b(sk-|AIza)[\w*.-]{6,}|(?<=://)[^/@\s]+@")
-_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 Remedy = Literal["retry", "shorten", "none"]
 
@@ -98,22 +98,22 @@ def from_event(error: Any, key: str, output_cap: int, *, anything_came: bool) ->
 
 
 def from_exception(error: Exception, host: str, key: str, *, sent: bool) -> ProviderError:
-    if isinstance(error, _NEVER_SENT) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
         notice = Notice("The certificate of %(host)s could not be verified.", host=host)
         return ProviderError(notice, refused=True, remedy="none")
     if isinstance(error, _NEVER_SENT):
         return ProviderError(
             Notice("Could not connect to %(host)s.", host=host), refused=True, remedy="retry"
         )
-    if isinstance(error, httpx2.TimeoutException | TimeoutError):
+    if isinstance(error, TimeoutError):
         return ProviderError(Notice("The provider took too long to reply."), refused=False, remedy="retry")
     detail = _quotable(str(error) or type(error).__name__, key)
-    if not sent or isinstance(error, httpx2.UnsupportedProtocol | httpx2.LocalProtocolError):
+    if not sent or isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         notice = Notice(
             "The request could not be made. Check the model's settings. (%(detail)s)", detail=detail
         )
         return ProviderError(notice, refused=True, remedy="none")
-    if isinstance(error, httpx2.HTTPError):
+    if isinstance(error, aiohttp.ClientError):
         return cut_short()
     notice = Notice("The provider's reply could not be read. (%(detail)s)", detail=detail)
     return ProviderError(notice, refused=False, remedy="retry")

@@ -1,16 +1,19 @@
 """Asks a server about its models and their settings. Nothing here generates a token, so it is all free."""
 
+import asyncio
+import json
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-import httpx2
+import aiohttp
+from yarl import URL
 
 from runs.notices import Notice, Problem
 from runs.providers import faults
 from runs.providers.catalogue import PROVIDERS, address, is_own_address
 from runs.providers.contract import ModelSpec
-from runs.providers.gateway import client_options, headers_for
+from runs.providers.network import headers_for, open_session
 
 _SECONDS = 15
 
@@ -66,16 +69,20 @@ async def _get(provider: str, base_url: str, key: str, path: str) -> Any:
     version = {"anthropic": "/v1", "google": "/v1beta"}.get(provider, "")
     headers, host = headers_for(provider, key), ""
     try:
-        host = httpx2.URL(base).host
-        async with httpx2.AsyncClient(**client_options(base)) as client:
-            response = await client.get(f"{base}{version}/{path}", headers=headers, timeout=_SECONDS)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        host = URL(base).host or ""
+        async with (
+            asyncio.timeout(_SECONDS),
+            open_session(base) as session,
+            session.get(f"{base}{version}/{path}", headers=headers, allow_redirects=False) as response,
+        ):
+            body = (await response.read()).decode(errors="replace")
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         raise faults.from_exception(error, host, key, sent=False) from None
-    if response.status_code == 404 and not path.startswith("models/"):
+    if response.status == 404 and not path.startswith("models/"):
         raise faults.not_an_api()
-    if not response.is_success:
-        raise faults.from_answer(response.status_code, response.headers, response.text, key)
+    if response.status >= 300:
+        raise faults.from_answer(response.status, response.headers, body, key)
     try:
-        return response.json()
+        return json.loads(body)
     except ValueError:
         raise faults.not_an_api() from None

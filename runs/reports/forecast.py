@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from django.db.models import Sum
-
 from runs import history, model_setup, quotes
 from runs.agent import prompts
 from runs.agent.conversation import Conversation
 from runs.agent.steps import TYPICAL_REPLY
 from runs.models import Charge, ModelConfig, Run, Status, User
 from runs.models.history import MAIN
+from runs.models.prepared import Prepared, Rows
 from runs.orders import MOST_STEPS
 from runs.providers.contract import ModelSpec
 from runs.providers.pricing import Usage
@@ -92,13 +91,23 @@ def call_ceiling(spec: ModelSpec) -> int:
 
 def _recent_step_cost(run: Run) -> int:
     """The mean of the main agent's latest steps, with their tools and subagents."""
-    replies = run.charges.filter(agent=MAIN, kind=Charge.Kind.MODEL, corrects=None).order_by("-pk")
-    recent = list(replies.values_list("pk", flat=True)[:RECENT_STEPS])
-    if not recent:
-        return 0
-    return max(0, int(run.charges.filter(pk__gte=recent[-1]).aggregate(it=Sum("amount"))["it"])) // len(
-        recent
+    recent = _latest_replies(run.pk)
+    return (
+        max(0, sum(amount for (amount,) in _charges_from(run.pk, recent[-1][0]))) // len(recent)
+        if recent
+        else 0
     )
+
+
+@Prepared
+def _latest_replies(run: int) -> Rows:
+    replies = Charge.objects.filter(run=run, agent=MAIN, kind=Charge.Kind.MODEL, corrects=None)
+    return replies.order_by("-pk").values_list("pk")[:RECENT_STEPS]
+
+
+@Prepared
+def _charges_from(run: int, first: int) -> Rows:
+    return Charge.objects.filter(run=run, pk__gte=first).values_list("amount")
 
 
 def _uncached(spec: ModelSpec, conversation: Conversation) -> int:

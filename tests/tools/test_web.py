@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 import pytest
 
-from runs.tools import tls
+from runs import tls
 from runs.tools.contract import Source
 from runs.tools.toolbox import SearchService
 from runs.tools.web import download, search

@@ -14,7 +14,7 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from runs.tools import tls
+from runs import tls
 from runs.tools.mcp.config import Server
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))

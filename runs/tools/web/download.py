@@ -11,7 +11,7 @@ import httpx2
 # Private to the library, which is held to one minor version. Its own downloader cannot allow single hosts.
 from pydantic_ai._ssrf import is_cloud_metadata_ip, is_private_ip
 
-from runs.tools import tls
+from runs import tls
 from runs.tools.threads import off_loop
 
 MAX_BYTES = 25 * 2**20

@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel, Field
 
-from runs.tools import tls
+from runs import tls
 from runs.tools.contract import Tool, ToolResult
 from runs.tools.costs import with_reported_cost
 from runs.tools.definition import define

@@ -37,7 +37,6 @@ T = TypeVar("T")
 
 LOOK_SECONDS = 2.5
 SESSION_SECONDS = 30
-DRAFT_CHARACTERS = 700
 GONE, TRY_AGAIN = 4404, 4012  # Close codes, which static/js/live.js acts on.
 
 # One thread each: more would only take turns, and meters never queue behind the slower drawing.
@@ -103,7 +102,7 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def run_draft(self, event: dict[str, Any]) -> None:
         if self._feed.admitted:
-            text = event["text"][-DRAFT_CHARACTERS:].encode(errors="replace").decode()
+            text = event["text"]
             await self._push(format_html('<p id="draft-{}">{}</p>', event["step"], text))
 
     async def session_ended(self, event: dict[str, Any]) -> None:
