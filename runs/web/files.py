@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO
 
 from asgiref.sync import sync_to_async
-from django.db import connection
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
@@ -19,6 +18,7 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_POST, require_safe
 
 from runs import uploads
+from runs.connections import hand_back
 from runs.models import Call, Run
 from runs.notices import Problem
 from runs.web.access import own_run, viewer
@@ -35,8 +35,7 @@ def upload(request: HttpRequest) -> HttpResponse:
     owner, file = viewer(request), request.FILES.get("file")
     if file is None:
         return HttpResponse(gettext("No file was sent."), "text/plain; charset=utf-8", status=422)
-    if not connection.in_atomic_block:
-        connection.close()  # Extraction can be slow, and other pages need the pool's connections.
+    hand_back()  # Extraction can be slow.
     try:
         stored = uploads.store(owner, file.name or "", file.chunks())
     except Problem as problem:
