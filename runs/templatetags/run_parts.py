@@ -3,7 +3,7 @@
 from django import template
 
 from runs.reports.details import billed_tokens
-from runs.web import captions, drawing, markdown
+from runs.web import captions, drawing, markdown, retelling
 
 register = template.Library()
 
@@ -14,6 +14,10 @@ register.filter("announcement", captions.announcement)
 register.filter("step_title", captions.step_title)
 register.filter("excerpt", captions.excerpt)
 register.filter("duration", captions.duration)
+register.filter("remark", retelling.remark)
+register.filter("places", lambda places: " · ".join(map(retelling.place, places)))
+register.filter("day", captions.day)
+register.filter("effort_name", lambda effort: captions.EFFORTS[effort])
 register.filter("moment", captions.moment)
 register.filter("step_flags", captions.step_flags)
 register.filter("state_name", lambda state: captions.ROW_STATES[state])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 from django.utils.formats import date_format
-from django.utils.translation import gettext, gettext_lazy, gettext_noop, ngettext, pgettext
+from django.utils.translation import gettext, gettext_lazy, gettext_noop, ngettext, pgettext, pgettext_lazy
 
 from runs.models import Call, Run, Status, StopReason
 from runs.reports.timeline import CallBrief, StepRow
@@ -41,6 +41,14 @@ TOKEN_KINDS = {
     "cache_write_1h": gettext_lazy("Written to the 1-hour cache"),
     "output": gettext_lazy("Output"),
 }
+EFFORTS = {
+    "none": pgettext_lazy("reasoning", "None"),
+    "minimal": pgettext_lazy("reasoning", "Minimal"),
+    "low": pgettext_lazy("reasoning", "Low"),
+    "medium": pgettext_lazy("reasoning", "Medium"),
+    "high": pgettext_lazy("reasoning", "High"),
+    "xhigh": pgettext_lazy("reasoning", "Extra high"),
+}
 
 
 class Standing(NamedTuple):
@@ -65,7 +73,7 @@ def standing(run: Run) -> Standing:
         return Standing(gettext("Stopped at the step limit"), "amber")
     if run.stop_reason == StopReason.LOOP:
         return Standing(gettext("Stopped in a loop"), "amber")
-    return Standing(gettext("Stopped by you"), "")
+    return Standing(gettext("Stopped"), "")
 
 
 def announcement(run: Run) -> str:
@@ -112,9 +120,13 @@ def excerpt(markdown: str) -> str:
     return " ".join(_MARKUP.sub("", markdown).split())
 
 
+def day(at: datetime) -> str:
+    return date_format(timezone.localtime(at), pgettext("date format", "j M Y"))
+
+
 def moment(at: datetime, seconds: bool = False) -> str:
     local = timezone.localtime(at)
-    return f"{date_format(local, 'j M Y')}, {local:%H:%M}" + f":{local:%S}" * seconds
+    return f"{day(at)}, {local:%H:%M}" + f":{local:%S}" * seconds
 
 
 def duration(seconds: int) -> str:

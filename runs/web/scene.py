@@ -48,6 +48,11 @@ class Scene:
         return details.crossing_charge(self.run)
 
     @cached_property
+    def ended_on_write_up(self) -> bool:
+        last = self.tree[-1].row if self.tree else None
+        return isinstance(last, StepRow) and any(kind == "write_up" for kind, _ in last.remarks)
+
+    @cached_property
     def files_written(self) -> int:
         return len(Workspace(self.run.workspace_root, {}).written())
 

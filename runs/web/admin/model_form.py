@@ -12,6 +12,7 @@ from runs.models import ModelConfig
 from runs.providers import catalogue
 from runs.providers.contract import DEFAULT_OUTPUT_CAP, ModelSpec
 from runs.providers.pricing import Rates
+from runs.web import captions
 from runs.web.admin.service_form import VERBATIM, ServiceForm, address_field
 from runs.web.fields import AmountField, WholeNumberField
 from runs.web.wording import number
@@ -45,7 +46,7 @@ class ModelForm(ServiceForm):
         label=gettext_lazy("Reasoning effort"),
         required=False,
         choices={"": gettext_lazy("The model’s default")}
-        | {effort: effort for effort in model_setup.EFFORTS},
+        | {effort: captions.EFFORTS[effort] for effort in model_setup.EFFORTS},
         help_text=gettext_lazy("Reasoning is charged as output. Not every model takes every level."),
     )
 

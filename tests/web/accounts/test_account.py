@@ -39,9 +39,9 @@ def test_own_choices_win_over_the_browser_until_they_are_cleared(owner):
     client.cookies[ZONE_COOKIE] = "Asia/Tokyo"
     ApiKey.objects.create(user=owner, name="old", created_at="2026-02-01T02:30Z")
     client.post("/account/", {"language": "pt-br", "time_zone": "America/Sao_Paulo"})
-    assert "31 de janeiro de 2026" in client.get("/account/").text.lower()
+    assert "Criada em 31/01/2026" in client.get("/account/").text
     client.post("/account/", {"language": "", "time_zone": ""})
-    assert "Feb. 1, 2026" in client.get("/account/").text
+    assert "Created 1 Feb 2026" in client.get("/account/").text
 
 
 def test_an_unknown_language_or_zone_is_refused(owner):

@@ -60,6 +60,15 @@ def test_a_write_up_costs_at_most_its_quote_whatever_the_fields_hold(lab, browse
     assert (credits(run.budget), run.result) == (32, "Buy.")
 
 
+def test_a_write_up_with_no_answer_is_not_blamed_on_the_user(lab, browser, stopped):
+    lab.provider.script = lambda request: reply(1, "list_files")
+    go_on(browser, stopped, write_up="1")
+    page = words(browser.get(lab.work(stopped).get_absolute_url()))
+    assert "The write-up gave no answer" in page
+    assert "It has spent 13.00 of 32 credits." in page
+    assert "You stopped" not in page
+
+
 def test_the_quote_for_a_write_up_covers_what_is_typed_with_it(lab, browser, stopped):
     lab.model(prices={"input": Decimal(100), "output": Decimal(100)})
     typed = {"epoch": stopped.epoch, "request": "Be thorough. " * 100, "focus": "0", "write_up": "1"}
