@@ -53,7 +53,7 @@ async def test_tools_carry_their_terms_and_report_costs_and_a_late_call_spoils_n
     async with opened(tmp_path, "s") as tools:
         work, fail = tools["s__work"], tools["s__fail"]
         assert (work.price, work.ceiling, fail.price, work.built_in) == (None, 40_000_000, 1_000_000, False)
-        assert [name for name, tool in tools.items() if tool.repeatable] == ["s__lookup"]
+        assert [name for name, tool in tools.items() if tool.repeatable] == []
         failure = await fail.run({"usd": "0.025"})
         assert (failure.failed, failure.cost, failure.outcome_unknown) == (True, 2_500_000, False)
         done, late = await asyncio.gather(

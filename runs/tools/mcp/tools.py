@@ -68,7 +68,6 @@ def tool_name(server: str, tool: str, taken: Container[str]) -> str:
 
 def _tool(name: str, session: Session, listed: types.Tool) -> Tool:
     terms = session.server.tools.get(listed.name, session.server.terms)
-    harmless = bool(listed.annotations and listed.annotations.read_only_hint)
     schema = {key: value for key, value in listed.input_schema.items() if key != "$schema"}
     return Tool(
         name,
@@ -77,6 +76,6 @@ def _tool(name: str, session: Session, listed: types.Tool) -> Tool:
         partial(session.call, listed.name, terms),
         price=terms.price,
         ceiling=terms.ceiling,
-        repeatable=harmless,
+        repeatable=False,
         built_in=False,
     )
