@@ -5,7 +5,6 @@ before it runs. Every tool takes `credits`, `usd` or a whole `meta` to report, a
 
     work   answers with its `text`
     sleep  the same, for a call that is there to take time
-    lookup the same, and is marked read-only
     fail   answers with an error
     hang   never answers, and blocks the whole server
     die    exits in mid-call
@@ -22,7 +21,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-TOOLS = ("work", "sleep", "lookup", "fail", "hang", "die", "about")
+TOOLS = ("work", "sleep", "fail", "hang", "die", "about")
 
 
 def stdio_entry(log=None, **terms):
@@ -71,13 +70,7 @@ def main():
     async def list_tools(context, params):
         fields = {name: {"type": "string"} for name in ("text", "credits", "usd")}
         schema = {"type": "object", "properties": fields | {"seconds": {"type": "number"}}}
-        hints = {"lookup": types.ToolAnnotations(read_only_hint=True)}
-        tools = [
-            types.Tool(
-                name=name, description=f"Test: {name}.", input_schema=schema, annotations=hints.get(name)
-            )
-            for name in TOOLS
-        ]
+        tools = [types.Tool(name=name, description=f"Test: {name}.", input_schema=schema) for name in TOOLS]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context, params):
