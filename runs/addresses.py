@@ -1,4 +1,4 @@
-"""The addresses of servers, as admins type them."""
+"""The addresses of servers and their keys, as admins type them."""
 
 from pydantic import HttpUrl, ValidationError
 
@@ -19,4 +19,11 @@ def checked_url(field: str, typed: str) -> str:
     if url.username or url.password or url.query:
         # They would be stored unencrypted, and shown.
         raise BadValue(field, Notice("Leave passwords and keys out of the address."))
+    return typed
+
+
+def checked_key(typed: str) -> str:
+    typed = typed.strip()
+    if not (typed.isascii() and typed.isprintable()):
+        raise BadValue("api_key", Notice("The key holds a character that no API key has. Copy it again."))
     return typed

@@ -23,10 +23,10 @@ def load(row: Agent) -> AgentState:
         )
 
     agent = bare(row)
-    for pk, number, text, native, ending, tokens in _steps(row.pk):
+    for pk, number, text, native, ending, tokens, output_tokens in _steps(row.pk):
         made = calls.get(pk, [])
         reply = Reply(text, tuple(call.call for call in made), orjson.loads(native) if native else None)
-        agent.steps.append(StepState(pk, number, reply, ending, tokens, made))
+        agent.steps.append(StepState(pk, number, reply, ending, tokens, made, output_tokens))
     agent.remarks = [Remark(*remark) for remark in _remarks(row.pk)]
 
     if pending := {call.id: call for call in agent.pending}:
@@ -66,7 +66,7 @@ def _calls(agent: int) -> Rows:
 @Prepared
 def _steps(agent: int) -> Rows:
     finished = Step.objects.filter(agent=agent).exclude(ending="").order_by("number")
-    return finished.values_list("pk", "number", "text", "native", "ending", "tokens")
+    return finished.values_list("pk", "number", "text", "native", "ending", "tokens", "output_tokens")
 
 
 @Prepared

@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
-from runs.addresses import checked_url
+from runs.addresses import checked_key, checked_url
 from runs.models import ModelConfig
 from runs.models.sealing import seal, unseal
 from runs.notices import BadValue, Notice, Problem, WrongState, blamed_on
@@ -87,7 +87,7 @@ def checked(order: ModelOrder, config: ModelConfig | None = None) -> ModelConfig
         raise BadValue("base_url", Notice("Enter the server's address."))
     # A stored key never follows a model to another address.
     if order.api_key.strip() or (order.provider, base_url) != (config.provider, config.base_url):
-        config.sealed_key = seal(_checked_key(order.api_key))
+        config.sealed_key = seal(checked_key(order.api_key))
     config.name, config.model = (
         _checked_line("name", order.name, 80),
         _checked_line("model", order.model, 200),
@@ -141,13 +141,6 @@ def _checked_line(field: str, typed: str, longest: int) -> str:
     typed = typed.strip()
     if not (0 < len(typed) <= longest and typed.isprintable()):
         raise BadValue(field, Notice("Enter one line of up to %(most)s characters.", most=longest))
-    return typed
-
-
-def _checked_key(typed: str) -> str:
-    typed = typed.strip()
-    if not (typed.isascii() and typed.isprintable()):
-        raise BadValue("api_key", Notice("The key holds a character that no API key has. Copy it again."))
     return typed
 
 

@@ -1,5 +1,6 @@
 """What a person asks for, and the one validation that the form and the API share."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -66,7 +67,8 @@ def checked_steps(max_steps: int) -> int:
 
 
 def checked_text(field: str, text: str, longest: int = LONGEST_TASK) -> str:
-    text = storable(text).replace("\r\n", "\n").strip()
+    # One spelling for each accent, or a label pasted from a Mac would split a client's bill in two.
+    text = unicodedata.normalize("NFC", storable(text)).replace("\r\n", "\n").strip()
     if len(text) > longest:
         notice = Notice("Use at most %(most)s characters. This has %(count)s.", most=longest, count=len(text))
         raise BadValue(field, notice)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from runs import history, model_setup
+from runs import history, model_setup, tool_setup
 from runs.agent import prompts
 from runs.agent.conversation import Conversation
 from runs.agent.findings import interrupt
 from runs.agent.own_tools import page_chars, setup_for
-from runs.agent.state import AgentState, Remark, Setup
+from runs.agent.state import AgentState, CallState, Remark, Setup
 from runs.models import Run
 from runs.models.history import MAIN
 from runs.providers.contract import ModelSpec, ToolDefinition
@@ -29,11 +29,21 @@ def next_step(run: Run, agent: AgentState) -> Conversation:
 
 def least_budget(run: Run, agent: AgentState) -> int:
     """The smallest budget under which something could start."""
-    if not run.strict:
-        return run.spent + 1
+    return run.spent + max(1, _least_hold(run, agent) if run.strict else 0)
+
+
+def _least_hold(run: Run, agent: AgentState) -> int:
     if agent.pending:
-        return run.spent + max(1, run.shortfall)
-    return run.spent + max(1, next_step(run, agent).need(model_setup.spec_of(run.model)).least)
+        return min(_least_for_call(run, agent, call) for call in agent.pending)
+    config = (agent.depth and run.subagent_model) or run.model
+    return next_step(run, agent).need(model_setup.spec_of(config)).least
+
+
+def _least_for_call(run: Run, agent: AgentState, call: CallState) -> int:
+    if call.call.name != "delegate":
+        return run.shortfall or tool_setup.ceiling_of(call.call.name)
+    unborn = AgentState(0, "", agent.depth + 1, call.call.arguments, agent.setup)
+    return _least_hold(run, call.subagent or unborn)
 
 
 def write_up_price(run: Run, agent: AgentState | None = None, request: str = "") -> int:

@@ -1,6 +1,7 @@
 """The tool sets that runs may use: the built-in ones, the search service, and the MCP servers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal, cast
@@ -9,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 
 from runs import credits
-from runs.addresses import checked_url
+from runs.addresses import checked_key, checked_url
 from runs.models import SearchConfig
 from runs.models.sealing import seal, unseal
 from runs.notices import BadValue, Notice, Problem, blamed_on
@@ -45,6 +46,22 @@ def check_sets(names: Sequence[str], strict: bool) -> None:
             )
 
 
+def still_offered(names: Sequence[str]) -> list[str]:
+    servers = mcp_servers() if set(names) - set(BUILT_IN_SETS) else {}
+    return [name for name in names if name in BUILT_IN_SETS or name in servers]
+
+
+def ceiling_of(tool: str) -> int:
+    """As configured, for a tool by the name that the model calls it. Zero if that is not known."""
+    if tool == "web_search":
+        return SearchConfig.objects.values_list("price", flat=True).first() or 0
+    server, _, name = tool.partition("__")
+    with suppress(Problem, KeyError):
+        found = mcp_servers()[server]
+        return found.tools.get(name, found.terms).ceiling or 0
+    return 0
+
+
 def settings_for(names: Sequence[str]) -> ToolSettings:
     search = None
     if "web" in names and (config := SearchConfig.objects.first()):
@@ -63,7 +80,7 @@ def save_search(kind: str, url: str, api_key: str, price: Decimal) -> SearchConf
     if kind == "searxng" and not url:
         raise BadValue("url", Notice("Enter the server's address."))
     if api_key.strip() or (kind, url) != (config.kind, config.url):
-        config.sealed_key = seal(api_key.strip())
+        config.sealed_key = seal(checked_key(api_key))
     if kind == "tavily" and not config.sealed_key:
         raise BadValue("api_key", Notice("Enter the API key."))
     with blamed_on("price"):

@@ -1,5 +1,6 @@
 """Uploaded files. One is readable, and on disk, before it has an id."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable
@@ -34,10 +35,8 @@ def store(owner: User, name: str, chunks: Iterable[bytes]) -> Upload:
         shutil.rmtree(upload.folder, ignore_errors=True)
         if isinstance(error, Problem):
             raise BadValue("file", error.notice) from None
-        if isinstance(error, OSError):
-            notice = Notice(
-                "%(name)s could not be saved: %(cause)s.", name=upload.name, cause=error.strerror or ""
-            )
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            notice = Notice("%(name)s could not be saved, because the disk is full.", name=upload.name)
             raise BadValue("file", notice) from None
         raise
     return upload

@@ -12,13 +12,23 @@ from typing import IO, Any
 from daphne.http_protocol import HTTPFactory, WebRequest
 from daphne.server import Server
 
+from runs.tools.documents.limits import MAX_FILE_BYTES
+
 _CHUNK_BYTES = 256 * 1024
+_MOST_BYTES = MAX_FILE_BYTES + 2**21
+
+
+class _BoundedRequest(WebRequest):  # type: ignore[misc]
+    def handleContentChunk(self, data: bytes) -> None:
+        """A body that will be refused for its size must not fill the disk first."""
+        if self.content.tell() <= _MOST_BYTES:
+            super().handleContentChunk(data)
 
 
 class SpoolingFactory(HTTPFactory):  # type: ignore[misc]
     def buildProtocol(self, addr: Any) -> Any:
         protocol = super().buildProtocol(addr)
-        protocol.requestFactory = functools.partial(WebRequest, parsePOSTFormSubmission=False)
+        protocol.requestFactory = functools.partial(_BoundedRequest, parsePOSTFormSubmission=False)
         return protocol
 
 

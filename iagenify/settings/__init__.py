@@ -95,8 +95,6 @@ WHITENOISE_USE_FINDERS = True
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 FILE_UPLOAD_TEMP_DIR = _folder.spool
-# Above the limit on a run's files, so that the form can name that limit.
-DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 LOGGING = {
     "version": 1,

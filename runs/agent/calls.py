@@ -5,8 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-import orjson
-
 from runs.agent import prompts
 from runs.agent.billing import tool_bill
 from runs.agent.crew import Crew
@@ -73,9 +71,9 @@ class Calls:
     async def _answer(self, call: CallState) -> None:
         journal, gate = self.crew.journal, self.crew.gate
         tool = self._tool(call)
-        arguments = _parsed(call.call.arguments)
+        arguments = call.call.parsed()
         ticket = bill = None
-        if self.agent.writes_up(self.agent.steps_done):
+        if self.agent.writes_up(self.agent.steps_done) and call.call.name != "report":
             result = ToolResult(prompts.NO_TOOLS_NOW, failed=True)
         elif tool is None:
             result = ToolResult(f"The tool {call.call.name!r} is not available.", failed=True)
@@ -89,7 +87,7 @@ class Calls:
                 ticket = await gate.enter(lambda: journal.begin_call(self.agent, call, tool))
             elif not (tool.built_in and tool.repeatable):
                 if not tool.built_in:
-                    gate.check()
+                    gate.check()  # The journal knows of a stop, but not of a shutdown or a failure.
                 ticket = await journal.begin_call(self.agent, call, tool)
             result = await self._run(tool, arguments, started=ticket is not None)
             bill = tool_bill(tool, result)
@@ -112,11 +110,3 @@ class Calls:
         except Exception as error:
             logger.exception("The tool %s failed", tool.name)
             return ToolResult(f"The tool failed: {type(error).__name__}.", failed=True, outcome_unknown=True)
-
-
-def _parsed(arguments: str) -> dict[str, object] | None:
-    try:
-        parsed = orjson.loads(arguments or "{}")
-    except ValueError:
-        return None
-    return parsed if isinstance(parsed, dict) else None

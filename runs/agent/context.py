@@ -4,7 +4,7 @@ Every change rewrites the provider's cache, so changes come seldom and in batche
 """
 
 from bisect import bisect_left
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runs.agent import prompts
 from runs.agent.conversation import BYTES_PER_TOKEN, STUB_FROM, Conversation
@@ -20,33 +20,49 @@ SMALLEST_CACHED = 1024  # Tokens. Providers cache no shorter prefix.
 _STUB_BYTES = len(prompts.stub("10.1", 1000))
 
 
-def room_for_input(spec: ModelSpec) -> int:
-    """Leaves space for the reply, and for the error in estimating."""
-    return (spec.context_tokens - min(spec.max_output_tokens, spec.context_tokens // 4)) * 4 // 5
+@dataclass(frozen=True)
+class Room:
+    """For input, in tokens."""
+
+    ample: int  # Leaves space for a long reply, and for the error in estimating.
+    most: int
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> "Room":
+        window = spec.context_tokens
+        return cls((window - min(spec.max_output_tokens, window // 4)) * 4 // 5, window - spec.useful_reply)
+
+    def below(self, refused: int) -> "Room":
+        return Room(min(self.ample, refused) * 3 // 4, min(self.most, refused) * 9 // 10)
 
 
-def fitted(conversation: Conversation, room: int) -> Conversation:
+def fitted(conversation: Conversation, space: Room) -> Conversation:
     """The conversation, or the mildest cut of it that leaves space for many more steps."""
-    if conversation.input_estimate <= room:
+    if conversation.input_estimate <= space.ample:
         return conversation
     old, agent = conversation.window, conversation.agent
     last = agent.steps_done
+    # Tokens to a byte differ by language, so sizes are scaled to what the provider measured.
+    scale = conversation.input_estimate / conversation.under(replace(old, changed_after=last)).input_estimate
+    # The task and the tools cannot be left out. Where they are long, the rest gets what they leave.
+    fixed = int(conversation.under(Window(last, last, last)).input_estimate * scale)
+    room = space.ample if fixed < space.ample // 2 else max(space.ample, (fixed + 4 * space.most) // 5)
+    if conversation.input_estimate <= room or fixed >= room:
+        return conversation
     report = best_so_far(agent).text if agent.report else ""
     stubbed = replace(old, stubbed_through=max(old.stubbed_through, last - 1), changed_after=last)
 
     def dropping(window: Window, through: int) -> Window:
-        return replace(window, dropped_through=through, recap=prompts.recap(through, report[:room]))
+        return replace(window, dropped_through=through, recap=prompts.recap(through, report[: room - fixed]))
 
     # The last step's results have not been read yet, so they go last of all.
     windows = [replace(stubbed, stubbed_through=n) for n in range(old.stubbed_through + 1, last)]
     windows += [dropping(stubbed, n) for n in range(old.dropped_through + 1, last)]
-    # Tokens to a byte differ by language, so sizes are scaled to what the provider measured.
-    scale = conversation.input_estimate / conversation.under(replace(old, changed_after=last)).input_estimate
 
     def fits(window: Window, tokens: int) -> bool:
         return conversation.under(window).input_estimate * scale <= tokens
 
-    roomy = bisect_left(windows, True, key=lambda window: fits(window, room * 3 // 5))
+    roomy = bisect_left(windows, True, key=lambda window: fits(window, (2 * fixed + 3 * room) // 5))
     if roomy < len(windows):
         return conversation.under(windows[roomy])
     tightest = windows[-1] if windows else old

@@ -35,6 +35,7 @@ class Conversation:
         self._steps_seen = self._remarks_seen = 0
         self._measured = (0, 0)  # The last reported tokens, and the bytes that they covered.
         self._measured_step = 0
+        self._not_resent = 0  # Of those tokens: reasoning that the next request will not carry.
         self._add(UserText(agent.task))
         if window.recap:
             self._add(Note(window.recap))
@@ -50,8 +51,10 @@ class Conversation:
     @property
     def input_estimate(self) -> int:
         self._catch_up()
-        tokens, covered = self._measured if self._measured_step > self.window.changed_after else (0, 0)
-        return tokens + (self._bytes - covered) // BYTES_PER_TOKEN
+        if self._measured_step <= self.window.changed_after:
+            return self._bytes // BYTES_PER_TOKEN
+        tokens, covered = self._measured
+        return tokens - self._not_resent + (self._bytes - covered) // BYTES_PER_TOKEN
 
     @property
     def input_bound(self) -> int:
@@ -66,8 +69,14 @@ class Conversation:
         return bound + NOTES_ALLOWANCE
 
     def need(self, spec: ModelSpec) -> ModelNeed:
-        room = spec.context_tokens - self.input_estimate * 5 // 4
-        cap = min(spec.max_output_tokens, max(spec.useful_reply, room))
+        estimate = self.input_estimate
+        room = spec.context_tokens - estimate * 5 // 4
+        # Past the window, either it is larger than we think, or no cap would help.
+        cap = (
+            min(spec.max_output_tokens, max(spec.useful_reply, room))
+            if estimate < spec.context_tokens
+            else spec.max_output_tokens
+        )
         return ModelNeed(spec.prices, self.input_bound, cap, spec.useful_reply)
 
     def shown(self, step: StepState, position: int, call: CallState) -> str:
@@ -83,12 +92,14 @@ class Conversation:
         # Only called when the last step's calls are all answered, or to price a pending one.
         for step in self.agent.steps[self._steps_seen :]:
             self._add_remarks(step.number)
+            sent = self._bytes
             kept = step.number > self.window.dropped_through
             if kept and (step.reply.text.strip() or step.calls):
                 unbind = self.binds_thinking and step.number <= self.window.changed_after
                 self._add(replace(step.reply, native=None) if unbind else step.reply)
             if step.tokens:
                 self._measured, self._measured_step = (step.tokens, self._bytes), step.number
+                self._not_resent = max(0, step.output_tokens - (self._bytes - sent) // 2)
             for output in self._outputs(step) if kept else ():
                 self._add(output)
         self._steps_seen = len(self.agent.steps)

@@ -6,6 +6,7 @@ from datetime import date
 
 from runs.agent.gate import Gate
 from runs.agent.journal import Journal
+from runs.agent.outlook import Outlook
 from runs.providers.contract import Model
 from runs.tools.contract import Tool
 
@@ -21,5 +22,4 @@ class Crew:
     attachments: Sequence[str]
     notes: bool
     today: date
-    # What each agent at work expects its next step to cost, and the least that step needs to start.
-    outlooks: dict[int, tuple[int, int]] = field(default_factory=dict)
+    outlook: Outlook = field(default_factory=Outlook)

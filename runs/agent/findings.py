@@ -1,5 +1,6 @@
 """The best result that an agent has, read from what is already paid for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from runs.agent import prompts
@@ -38,9 +39,9 @@ def best_so_far(agent: AgentState) -> Findings:
         return Findings(agent.text_ending_at(written[-1]), missing, agent.steps[written[-1]].number)
 
     calls = [call for step in agent.steps for call in step.calls]
-    calls.sort(key=lambda call: call.call.name == "delegate")
-    sections = list(dict.fromkeys(filter(None, map(_section, calls))))
-    return Findings("\n\n".join(sections[-MOST_RESULTS:]), missing, last if sections else 0)
+    answers = _sections(call for call in calls if call.call.name == "delegate")
+    sections = answers + _sections(call for call in calls if call.call.name != "delegate")[-MOST_RESULTS:]
+    return Findings("\n\n".join(sections), missing, last if sections else 0)
 
 
 def handover(agent: AgentState, why: str) -> str:
@@ -62,6 +63,10 @@ def interrupt(agent: AgentState) -> list[CallState]:
         call.state = "skipped"
         changed += [call, *(interrupt(call.subagent) if call.subagent else ())]
     return changed
+
+
+def _sections(calls: Iterable[CallState]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_section, calls))))
 
 
 def _section(call: CallState) -> str:

@@ -19,7 +19,6 @@ from runs.tools.contract import Tool, ToolResult
 class StepPlan:
     number: int
     need: ModelNeed
-    window: Window
     remarks: Sequence[Remark]
     retry: bool
 
@@ -44,8 +43,9 @@ class Journal(Protocol):
         """Take the hold and store the plan. None: other holds are in the way. Raises Halt."""
 
     async def end_step(
-        self, agent: AgentState, ticket: Ticket, completion: Completion, bill: Bill
-    ) -> StepState: ...
+        self, agent: AgentState, ticket: Ticket, completion: Completion, bill: Bill, window: Window
+    ) -> StepState:
+        """The window is stored only now, so that one cut in vain does not outlive the fault."""
 
     async def fail_step(
         self, ticket: Ticket, bill: Bill | None, error: Notice, retry_in: float | None

@@ -15,7 +15,7 @@ from runs.agent.limits import Halt
 from runs.agent.notes import asked_to_wrap_up
 from runs.agent.own_tools import page_chars, setup_for
 from runs.agent.state import AgentState, CallState, Setup, StepState
-from runs.agent.steps import Steps
+from runs.agent.steps import Steps, Stuck
 from runs.notices import Notice
 from runs.tools.contract import ToolResult
 
@@ -61,14 +61,24 @@ class Loop:
     async def run(self) -> str:
         """The agent's answer, or what a subagent hands over in its place. Raises Halt."""
         agent = self.agent
-        await self.calls.answer_pending()
+        await self._answer_calls()
         while (answer := agent.answer) is None:
             if why := self._limit_reached():
                 return handover(agent, why)
-            step = await self.steps.take(self._nudge(), self.calls.cost)
-            await self.calls.answer_pending()
-            self._judge(step)
+            try:
+                step = await self.steps.take(self._nudge(), self.calls.cost)
+                await self._answer_calls()
+                self._judge(step)
+            except Stuck as stuck:
+                if not self.ancestors:
+                    raise Halt("failed", stuck.notice) from None
+                return handover(agent, prompts.subagent_stuck(str(stuck)))
         return answer
+
+    async def _answer_calls(self) -> None:
+        if delegates := sum(call.call.name == "delegate" for call in self.agent.pending):
+            self.steps.expect_answers(delegates)
+        await self.calls.answer_pending()
 
     def _limit_reached(self) -> str | None:
         """Halts the main agent. A subagent ends alone, for the reason returned."""
@@ -105,31 +115,33 @@ class Loop:
         self.cuts = self.cuts + (not self.steps.shrunk) if cut else 0
         self.empty = 0 if cut or step.calls or step.reply.text.strip() else self.empty + 1
         if self.cuts >= MOST_CUTS:
-            self._fail(
-                Notice(
-                    "Two replies in a row were cut off. Raise the output cap (max_output_tokens) of "
-                    "%(model)s on the Models page, then continue.",
-                    model=self.steps.model.spec.name,
-                )
+            notice = Notice(
+                "Two replies in a row were cut off. Raise the output cap (max_output_tokens) of "
+                "%(model)s on the Models page, then continue.",
+                model=self.steps.model.spec.name,
             )
+            self.crew.gate.close(Halt("failed", notice))
+            self.crew.gate.check()
         if self.empty >= MOST_EMPTY:
-            self._fail(Notice("The model gave three empty replies in a row."))
-
-    def _fail(self, notice: Notice) -> None:
-        self.crew.gate.close(Halt("failed", notice))
-        self.crew.gate.check()
+            raise Stuck(Notice("The model gave three empty replies in a row."))
 
     async def _spawn(self, call: CallState, task: str) -> ToolResult:
+        crew = self.crew
+        crew.outlook.queued += 1
         async with self.places:
-            if call.subagent is None:
-                self.crew.gate.check()
-                setup = _setup(self.crew, self.agent.depth + 1)
-                call.subagent = await self.crew.journal.add_subagent(self.agent, call, task, setup)
-            if call.subagent is None:
-                return ToolResult("This run has had all its subagents. Do the work yourself.", failed=True)
             try:
-                return ToolResult(
-                    await Loop(self.crew, call.subagent, [*self.ancestors, self.agent.id]).run()
-                )
+                if call.subagent is None:
+                    crew.gate.check()
+                    setup = _setup(crew, self.agent.depth + 1)
+                    call.subagent = await crew.journal.add_subagent(self.agent, call, task, setup)
             finally:
-                self.crew.outlooks.pop(call.subagent.id, None)
+                crew.outlook.queued -= 1
+            if call.subagent is None:
+                return ToolResult(prompts.NO_MORE_SUBAGENTS, failed=True)
+            subagent = Loop(crew, call.subagent, [*self.ancestors, self.agent.id])
+            try:
+                return ToolResult(await subagent.run())
+            finally:
+                crew.outlook.agents.pop(call.subagent.id, None)
+                # To delegate again would cost one such step at least. Of the rest, subagents are warned.
+                self.calls.cost = max(self.calls.cost, subagent.steps.last_cost)

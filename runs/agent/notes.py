@@ -1,7 +1,5 @@
 """Tells an agent what remains: at half, at four fifths, and before what is probably its last step."""
 
-from dataclasses import dataclass
-
 from runs.agent import prompts
 from runs.agent.limits import Balance
 from runs.agent.state import AgentState, Remark
@@ -10,23 +8,15 @@ from runs.credits import to_credits
 HALF, MOSTLY, LAST = 1, 2, 3
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What the coming step is expected to cost, and what must be left over after it."""
-
-    step_cost: int
-    reserve: int
-
-
-def limits_note(agent: AgentState, balance: Balance, outlook: Outlook) -> Remark | None:
+def limits_note(agent: AgentState, balance: Balance, needed: int) -> Remark | None:
+    """With `needed` or less left of the budget, the coming step is taken to be the last."""
     done = agent.steps_done
     used = max(balance.spent / balance.budget, done / balance.max_steps)
-    last = (
-        done + 1 >= balance.max_steps or balance.spent + outlook.step_cost + outlook.reserve >= balance.budget
-    )
+    last = done + 1 >= balance.max_steps or balance.spent + needed >= balance.budget
     level = LAST if last else MOSTLY if used >= 0.8 else HALF if used >= 0.5 else 0
     told = _level_told(agent, balance)
-    if told is not None and level <= told:
+    outdated = told is None or (told == LAST and not last)
+    if not outdated and level <= (told or 0):
         return None
 
     text = prompts.remaining(
@@ -35,8 +25,8 @@ def limits_note(agent: AgentState, balance: Balance, outlook: Outlook) -> Remark
         balance.max_steps - done,
         balance.max_steps,
     )
-    if told is None:
-        text = prompts.limits_changed(text)
+    if outdated:
+        text = f"{prompts.OUTDATED} {text}"
     if level == LAST:
         text = f"{text} {prompts.LAST_STEP}"
     return Remark(done + 1, "limits", text, f"{_limits(balance)}{level}")

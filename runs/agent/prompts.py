@@ -40,6 +40,11 @@ SUBAGENT_INTERRUPTED = "The subagent was stopped before it finished, because the
 SUBAGENT_OUT_OF_STEPS = "The subagent reached its step limit."
 SUBAGENT_OUT_OF_BUDGET = "The subagent ended early, to leave budget for you."
 SUBAGENT_LOOPED = "The subagent was ended for repeating the same calls with the same results (a loop)."
+NO_MORE_SUBAGENTS = "This run has had all its subagents. Do the work yourself."
+
+
+def subagent_stuck(cause: str) -> str:
+    return f"The subagent could not go on. {cause}"
 
 
 def system(depth: int, attachments: Sequence[str], today: date) -> str:
@@ -62,10 +67,7 @@ def remaining(credits: str, budget: str, steps: int, max_steps: int) -> str:
     return f"Remaining: {credits} of {budget} credits and {steps} of {max_steps} steps."
 
 
-def limits_changed(what_remains: str) -> str:
-    return f"The user has changed the limits, so go on with the task. {what_remains}"
-
-
+OUTDATED = "Earlier notes about the limits no longer apply."
 LAST_STEP = (
     "This is probably the last step that the limits allow. If the work is done, give your final answer. "
     "If not, call `report` with your findings and what is missing."

@@ -27,10 +27,6 @@ class Repeats:
         self.just_reached, self.rounds = rounds > self.rounds, rounds
 
 
-def _mark(call: CallState) -> tuple[str, bytes | str, str]:
-    arguments: bytes | str
-    try:
-        arguments = orjson.dumps(orjson.loads(call.call.arguments), option=orjson.OPT_SORT_KEYS)
-    except ValueError:
-        arguments = call.call.arguments
+def _mark(call: CallState) -> tuple[str, bytes, str]:
+    arguments = orjson.dumps(call.call.parsed() or call.call.arguments, option=orjson.OPT_SORT_KEYS)
     return call.call.name, arguments, call.result

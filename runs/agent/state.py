@@ -58,8 +58,9 @@ class StepState:
     number: int
     reply: Reply
     ending: str
-    tokens: int = 0
+    tokens: int = 0  # Input plus output, if measured.
     calls: list[CallState] = field(default_factory=list)
+    output_tokens: int = 0
 
     @property
     def is_answer(self) -> bool:
@@ -110,10 +111,9 @@ class AgentState:
     def text_ending_at(self, index: int) -> str:
         """A reply's text, joined to the replies before it that the output cap cut short."""
         first = index
-        while (
-            first > 0
-            and self.steps[first - 1].ending == "cut_in_text"
-            and not any(remark.from_user for remark in self.remarks_before(self.steps[first].number))
-        ):
+        while first > 0 and not any(said.from_user for said in self.remarks_before(self.steps[first].number)):
+            before = self.steps[first - 1]
+            if before.ending != "cut_in_text" and (before.calls or before.reply.text.strip()):
+                break
             first -= 1
         return "".join(step.reply.text for step in self.steps[first : index + 1])

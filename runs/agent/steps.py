@@ -2,19 +2,21 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NoReturn
 
 from runs.agent import context
 from runs.agent.billing import model_bill
-from runs.agent.conversation import Conversation
+from runs.agent.conversation import BYTES_PER_TOKEN, Conversation
 from runs.agent.crew import Crew
 from runs.agent.gate import CutOff
 from runs.agent.journal import StepPlan, Ticket
-from runs.agent.limits import Halt, ModelNeed
-from runs.agent.notes import Outlook, limits_note
+from runs.agent.limits import Halt
+from runs.agent.notes import limits_note
+from runs.agent.outlook import TYPICAL_ANSWER, TYPICAL_REPLY, NextStep, likely_cost
 from runs.agent.state import AgentState, Remark, StepState
-from runs.notices import Notice
+from runs.notices import Notice, Problem
 from runs.providers.contract import Model, Prompt, ProviderError, Receipt
 from runs.providers.pricing import Usage
 
@@ -22,7 +24,10 @@ REFUSED_TRIES = 7  # About a minute of back-off, the window of most rate limits.
 INVITED_TRIES = 20  # When the provider says when to come back.
 BILLED_TRIES = 3
 FIRST_WAIT, LONGEST_WAIT = 1.0, 900  # Seconds.
-TYPICAL_REPLY = 400  # Tokens.
+
+
+class Stuck(Problem):
+    """This agent's conversation can go no further, though the provider works for the others."""
 
 
 @dataclass
@@ -49,13 +54,14 @@ class Steps:
         self.model = model
         self.ancestors = ancestors
         self.conversation = Conversation(agent, agent.window, binds_thinking=model.binds_thinking)
-        self.room = context.room_for_input(model.spec)
+        self.room = context.Room.of(model.spec)
         self.thrift = context.Thrift()
+        self.last_usage = Usage()  # Of this worker's calls: after a stop, the cache may be cold.
         self.last_cost = 0
         self.shrunk = False  # Whether the budget lowered the last reply's output cap.
 
     async def take(self, nudge: str, tools_cost: int) -> StepState:
-        """Raises Halt if the step cannot start, or has to be given up."""
+        """Raises Halt if the step cannot start, and Halt or Stuck if it has to be given up."""
         self._choose_window()
         tries, retry = Tries(), False
         while True:
@@ -65,20 +71,34 @@ class Steps:
             self.crew.gate.leave()
             if isinstance(outcome, StepState):
                 self.agent.steps.append(outcome)
+                self.agent.window = self.conversation.window
                 return outcome
-            if isinstance(outcome, Halt):
-                self.crew.gate.close(outcome)
-                raise outcome
+            if isinstance(outcome, ProviderError):
+                self._give_up(outcome)
             await self.crew.gate.pause(outcome)
 
+    def expect_answers(self, count: int) -> None:
+        """Tell subagents what this agent's next step will need, once it has their answers."""
+        self._foresee(self.conversation.under(self.conversation.window), more_bytes=count * TYPICAL_ANSWER)
+
+    def _give_up(self, error: ProviderError) -> NoReturn:
+        gate = self.crew.gate
+        gate.check()
+        if error.remedy == "shorten" or (error.remedy == "none" and not error.refused):
+            raise Stuck(error.notice)
+        gate.close(halt := Halt("failed", error.notice))
+        raise halt
+
     def _choose_window(self) -> None:
-        bound = self.model.binds_thinking and any(step.reply.native for step in self.agent.steps)
-        if not bound:
-            balance = self.crew.journal.balance
-            affordable = (balance.budget - balance.spent) // max(self.last_cost, 1)
-            steps_left = min(balance.max_steps - self.agent.steps_done, affordable)
-            rates = self.model.spec.prices.rates(self.conversation.input_estimate)
-            self.conversation = self.thrift.trimmed(self.conversation, rates, steps_left)
+        agent, balance, prices = self.agent, self.crew.journal.balance, self.model.spec.prices
+        bound = self.model.binds_thinking and any(step.reply.native for step in agent.steps)
+        # A write-up has no tools with which to read a hidden result again.
+        if not (bound or agent.writes_up(agent.steps_done + 1)):
+            tokens = self.conversation.input_estimate
+            cost = likely_cost(prices, tokens, self._likely_output(), self.last_usage)
+            affordable = (balance.budget - balance.spent) // max(cost, 1)
+            steps_left = min(balance.max_steps - agent.steps_done, affordable)
+            self.conversation = self.thrift.trimmed(self.conversation, prices.rates(tokens), steps_left)
         self.conversation = context.fitted(self.conversation, self.room)
 
     async def _begin(self, nudge: str, tools_cost: int, retry: bool) -> Ticket | None:
@@ -87,33 +107,31 @@ class Steps:
         need = self.conversation.need(self.model.spec)
         remarks = [Remark(number, "nudge", nudge)] if nudge else []
         if self.crew.notes and not agent.writes_up(number):
-            note = limits_note(agent, journal.balance, self._outlook(need, tools_cost))
+            self._foresee(self.conversation, tools_cost=tools_cost)
+            note = limits_note(agent, journal.balance, self.crew.outlook.needed(agent.id, self.ancestors))
             remarks += [note] if note else []
-        plan = StepPlan(number, need, self.conversation.window, remarks, retry)
+        plan = StepPlan(number, need, remarks, retry)
         ticket = await journal.begin_step(agent, self.model.spec, plan)
         if ticket:
             agent.remarks += remarks
-            agent.window = self.conversation.window
             self.shrunk = ticket.grant.output_cap < need.output_cap
         return ticket
 
-    def _outlook(self, need: ModelNeed, tools_cost: int) -> Outlook:
-        tokens = self.conversation.input_estimate
-        first = Usage(tokens, min(TYPICAL_REPLY, need.output_cap))
-        cost = (self.last_cost or need.prices.rates(tokens).cost(first)) + tools_cost
-        least = need.least if self.crew.journal.balance.strict else 0
-        outlooks = self.crew.outlooks
-        outlooks[self.agent.id] = (cost, least)
-        if not self.ancestors:
-            return Outlook(cost, least)
-        # If not asked now, each subagent at work takes this step and one more. Then each ancestor
-        # needs a step of its own, and the main agent's must still be able to start.
-        above = [outlooks.get(agent, (cost, least)) for agent in self.ancestors]
-        working = sum(cost for agent, (cost, _) in outlooks.items() if agent not in self.ancestors)
-        to_start = max(least, *(least for _, least in above))
-        return Outlook(2 * working, sum(cost for cost, _ in above[1:]) + to_start)
+    def _foresee(self, conversation: Conversation, tools_cost: int = 0, more_bytes: int = 0) -> None:
+        need = conversation.need(self.model.spec)
+        tokens = conversation.input_estimate + more_bytes // BYTES_PER_TOKEN
+        usual = self._likely_output()
+        answer = max(usual, min(need.output_cap, TYPICAL_ANSWER // BYTES_PER_TOKEN))
+        cost, closing = (likely_cost(need.prices, tokens, n, self.last_usage) for n in (usual, answer))
+        strict = self.crew.journal.balance.strict
+        least = replace(need, input_bound=need.input_bound + more_bytes).least if strict else 0
+        self.crew.outlook.agents[self.agent.id] = NextStep(cost + tools_cost, closing, least)
 
-    async def _request(self, ticket: Ticket, tries: Tries) -> StepState | Halt | float:
+    def _likely_output(self) -> int:
+        measured = self.agent.steps[-1].output_tokens if self.agent.steps else 0
+        return min(measured or TYPICAL_REPLY, self.model.spec.max_output_tokens)
+
+    async def _request(self, ticket: Ticket, tries: Tries) -> StepState | ProviderError | float:
         """One try, and its charge. Returns the step, or why to give up, or how long to wait."""
         agent, journal, setup = self.agent, self.crew.journal, self.conversation.setup
         prompt = Prompt(
@@ -142,16 +160,16 @@ class Steps:
             strict=journal.balance.strict,
         )
         if completion and bill:
-            self.last_cost = bill.amount
-            return await journal.end_step(agent, ticket, completion, bill)
+            self.last_usage, self.last_cost = bill.usage, bill.amount
+            return await journal.end_step(agent, ticket, completion, bill, self.conversation.window)
         assert error
         wait = 0.0 if error.remedy == "shorten" and self._shorten() else tries.wait_after(error)
         await journal.fail_step(ticket, bill, error.notice, wait)
-        return (self.crew.gate.halt or Halt("failed", error.notice)) if wait is None else wait
+        return error if wait is None else wait
 
     def _shorten(self) -> bool:
         """The provider's window is smaller than we thought. False if nothing more can be left out."""
         before = self.conversation
-        self.room = min(self.room, before.input_estimate) * 3 // 4
+        self.room = self.room.below(before.input_estimate)
         self.conversation = context.fitted(before, self.room)
         return self.conversation is not before

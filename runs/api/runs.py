@@ -80,7 +80,6 @@ class RunOut(BaseModel):
     result: str = Field(description="Markdown: the final answer, or the best partial result.")
     missing: list[str]
     answered_at_limit: bool = Field(description="The answer came on the last step that a limit allowed.")
-    needs_decision: bool
     relaunched_from: int | None
     task: str
     label: str

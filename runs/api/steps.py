@@ -1,10 +1,8 @@
 """What a run's agents said and did."""
 
-import json
 from datetime import datetime
 from typing import Any, Literal
 
-import orjson
 from django.db.models import Sum
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -14,6 +12,7 @@ from runs.api.queries import Page, Paging
 from runs.api.runs import said
 from runs.api.values import Credits
 from runs.models import Agent, Call, Step
+from runs.providers.contract import ToolCall
 from runs.web.access import own_run
 
 router = Router(tags=["Runs"])
@@ -81,9 +80,5 @@ def list_steps(request: HttpRequest, run_id: int, query: Query[Paging]) -> dict[
 
 
 def _arguments(sent: str) -> dict[str, Any] | str:
-    try:
-        parsed = orjson.loads(sent or "{}")
-        orjson.dumps(parsed)  # It refuses what is nested too deeply to be sent on.
-    except (json.JSONDecodeError, TypeError):
-        return sent
-    return parsed if isinstance(parsed, dict) else sent
+    parsed = ToolCall("", "", sent).parsed()
+    return sent if parsed is None else parsed

@@ -28,6 +28,8 @@ def continue_run(run_id: int, user: User, change: Continuation) -> Run:
             raise BadValue("request", Notice("Say what the agent should do next."))
         for config in filter(None, (run.model, run.subagent_model)):
             orders.usable_model("model", config)
+        if change.write_up and change.files:
+            raise BadValue("files", Notice("A write-up reads no files. Remove them, or choose Continue."))
         uploads = orders.checked_files(run.owner, change.files, run.tools, run.attachments.count())
 
         limits = run.budget, run.max_steps

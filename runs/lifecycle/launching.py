@@ -6,11 +6,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from runs import ledger, orders, wakeups
+from runs import ledger, orders, tool_setup, wakeups
 from runs.agent import prompts
 from runs.locking import changing
-from runs.models import Agent, Attachment, Run, Status, Upload, User
-from runs.notices import Notice, WrongState
+from runs.models import Agent, Attachment, Run, Status, Upload, User, rows
+from runs.notices import BadValue, Notice, WrongState, blamed_on
 from runs.orders import Order, Relaunch
 from runs.tools.workspace import unique_name
 from runs.uploads import workspace_of
@@ -28,17 +28,23 @@ def relaunch(origin: Run, change: Relaunch) -> Run:
     """A new run from zero, linked to `origin`, which keeps its status, charges and result."""
     if origin.is_active or origin.deleted:
         raise WrongState(Notice("Only a run that has ended can be relaunched."))
+    model = orders.checked_model("model", change.model or origin.model.name)
+    # A relaunch is the way out when something has been removed, so it leaves behind what cannot be had.
+    helper = origin.subagent_model
+    kept = helper and not helper.removed and helper.is_demo == model.is_demo
+    with blamed_on("tools"):
+        tools = tool_setup.still_offered(origin.tools)
     order = Order(
         task=origin.task,
-        model=change.model or origin.model.name,
+        model=model.name,
         budget=change.budget,
         max_steps=origin.max_steps if change.max_steps is None else change.max_steps,
-        tools=origin.tools,
+        tools=tools,
         files=list(origin.attachments.values_list("upload_id", flat=True)),
         strict=origin.strict,
         notes=origin.notes,
         label=origin.label,
-        subagent_model=origin.subagent_model.name if origin.subagent_model else "",
+        subagent_model=helper.name if helper and kept else "",
     )
     run, uploads = _checked(origin.owner, order)
     run.relaunched_from = origin
@@ -83,13 +89,16 @@ def _checked(owner: User, order: Order) -> tuple[Run, list[Upload]]:
         strict=order.strict,
         notes=order.notes,
     )
+    if run.subagent_model and run.subagent_model.is_demo != run.model.is_demo:
+        # One meter would add real credits to simulated ones.
+        raise BadValue("subagent_model", Notice("The demo model cannot work together with a real one."))
     return run, orders.checked_files(owner, order.files, run.tools)
 
 
 def _start(run: Run, task: str, uploads: Sequence[Upload]) -> Run:
     run.lease_until = timezone.now() + MESSAGE_LIFE
-    run.save()
-    Agent.objects.create(run=run, task=task)
+    rows.insert(run)
+    rows.insert(Agent(run=run, task=task))
     if uploads:
         attach(run, uploads)
     ledger.record_limits(run, run.owner)

@@ -467,6 +467,7 @@ class Migration(migrations.Migration):
                 ("version", models.PositiveIntegerField()),
                 ("ending", models.CharField(blank=True, max_length=12)),
                 ("tokens", models.PositiveIntegerField(default=0)),
+                ("output_tokens", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("retry_at", models.DateTimeField(null=True)),
                 ("error", models.JSONField(null=True)),

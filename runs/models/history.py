@@ -49,6 +49,7 @@ class Step(models.Model):
     version = models.PositiveIntegerField()  # The run's, when this step or a call of it last changed.
     ending = models.CharField(max_length=12, blank=True)  # "whole", "cut_in_text" or "cut_in_call".
     tokens = models.PositiveIntegerField(default=0)  # Input plus output, if measured.
+    output_tokens = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     retry_at = models.DateTimeField(null=True)
     error = models.JSONField(null=True)  # A Notice: why the last try gave no reply.

@@ -44,6 +44,10 @@ class Hold(Operation):
     budget = models.PositiveBigIntegerField()
     committed = models.PositiveBigIntegerField()  # Spent plus held.
 
+    @property
+    def ceiling(self) -> int | None:
+        return None if self.unbounded else self.amount
+
 
 class Charge(Operation):
     """Never changed. A correction is a further row, holding the difference."""

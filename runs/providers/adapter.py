@@ -18,6 +18,7 @@ from runs.providers.contract import (
     ProviderError,
     Receipt,
     Reply,
+    ToolOutput,
     UserText,
 )
 from runs.providers.conversation import from_library, to_library
@@ -76,6 +77,7 @@ class Adapter:
 
     async def _complete(self, prompt: Prompt, receipt: Receipt) -> Completion:
         transcript, unconverted = self._transcript(prompt)
+        transcript.call_ids |= {m.call.id for m in unconverted.messages if isinstance(m, ToolOutput)}
         size = 0
 
         def rewrite(converted: bytes) -> bytes:
@@ -89,7 +91,7 @@ class Adapter:
         token = current_exchange.set(exchange)
         try:
             response = await self._request(unconverted)
-            reply = from_library(response, prompt.messages, self._author)
+            reply = from_library(response, transcript.call_ids, self._author)
         except Exception as error:
             raise exchange.failure or faults.from_exception(
                 error, "", exchange.key, sent=exchange.sent

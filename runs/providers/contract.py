@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+import orjson
+
 from runs.notices import Notice, Problem
 from runs.providers.pricing import Prices, Usage
 
@@ -41,6 +43,15 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # As the model wrote them, so perhaps not valid JSON.
+
+    def parsed(self) -> dict[str, Any] | None:
+        """None unless the arguments are one JSON object, shallow enough to be written out again."""
+        try:
+            parsed = orjson.loads(self.arguments or "{}")
+            orjson.dumps(parsed)
+        except (ValueError, TypeError):
+            return None
+        return parsed if isinstance(parsed, dict) else None
 
 
 # Messages compare by identity. The loop passes the same objects at every step, so an adapter can

@@ -40,11 +40,11 @@ def to_library(
     return [*converted, library.ModelRequest(parts)] if parts else converted
 
 
-def from_library(response: library.ModelResponse, earlier: Sequence[Message], author: str) -> Reply:
+def from_library(response: library.ModelResponse, taken: set[str], author: str) -> Reply:
+    """`taken` has the ids of the conversation's calls, and gets this reply's too."""
     text = ""
     calls: list[ToolCall] = []
     outline: list[dict[str, Any]] = []
-    taken = {message.call.id for message in earlier if isinstance(message, ToolOutput)}
     for part in response.parts:
         kept: dict[str, Any]
         if isinstance(part, library.TextPart):

@@ -14,6 +14,7 @@ _THINKING_FIELDS = ("reasoning_content", "reasoning")
 
 class Transcript:
     def __init__(self, prompt: Prompt, *, always_thinks: bool = False) -> None:
+        self.call_ids: set[str] = set()
         self._setup = _setup(prompt)
         self._messages: Sequence[Message] = ()
         self._envelope: dict[str, Any] = {}  # All of the request but its messages.

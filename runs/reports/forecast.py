@@ -8,7 +8,7 @@ from statistics import median_high
 from runs import history, model_setup, quotes
 from runs.agent import prompts
 from runs.agent.conversation import Conversation
-from runs.agent.steps import TYPICAL_REPLY
+from runs.agent.outlook import TYPICAL_REPLY
 from runs.models import Charge, ModelConfig, Run, Status, User
 from runs.models.history import MAIN
 from runs.models.prepared import Prepared, Rows

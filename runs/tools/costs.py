@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from runs.credits import MAX_CREDITS, MICRO
 from runs.notices import Notice
+from runs.text import storable
 from runs.tools.contract import ToolResult
 
 _FINEST = Decimal("1e-15")  # As a Fraction, 1e-999999999 would take minutes to build.
@@ -21,5 +22,7 @@ def with_reported_cost(result: ToolResult, amount: object, unit: int) -> ToolRes
             cost = math.ceil(Fraction(number.quantize(_FINEST, ROUND_UP)) * unit)
             if cost <= MAX_CREDITS * MICRO:
                 return replace(result, cost=cost)
-    error = Notice("The tool reported a cost that is not a usable amount: %(cost)s", cost=str(amount)[:80])
+    error = Notice(
+        "The tool reported a cost that is not a usable amount: %(cost)s", cost=storable(str(amount)[:80])
+    )
     return replace(result, cost_error=error)

@@ -12,13 +12,15 @@ from runs import history, ledger, wakeups
 from runs.agent.billing import Bill
 from runs.agent.journal import StepPlan, Ticket
 from runs.agent.limits import Balance, Grant, Halt, Reason, ToolNeed, admit
-from runs.agent.state import AgentState, CallState, Setup, StepState
+from runs.agent.state import AgentState, CallState, Setup, StepState, Window
 from runs.lifecycle.leasing import Lease
 from runs.locking import changing
 from runs.models import Agent, Call, Charge, Hold, Remark, Run, Step, StopReason, rows
 from runs.models.services import DEMO
 from runs.notices import Notice
 from runs.providers.contract import Completion, ModelSpec
+from runs.providers.pricing import Usage
+from runs.text import storable
 from runs.tools.contract import Tool, ToolResult
 from runs.worker.database import Database
 
@@ -57,8 +59,6 @@ class OrmJournal:
                 )
             for remark in plan.remarks:
                 Remark.objects.create(agent_id=agent.id, **vars(remark))
-            if plan.window != agent.window:
-                rows.update(Agent, agent.id, window=asdict(plan.window))
             if fresh:
                 run.crashes = 0
             subject = ledger.Subject(
@@ -69,18 +69,18 @@ class OrmJournal:
         return self._ticket(await self._write(begin))
 
     async def end_step(
-        self, agent: AgentState, ticket: Ticket, completion: Completion, bill: Bill
+        self, agent: AgentState, ticket: Ticket, completion: Completion, bill: Bill, window: Window
     ) -> StepState:
         reply, number = completion.reply, agent.steps_done + 1
-        measured = not bill.estimated and bill.usage.input
-        tokens = bill.usage.input + bill.usage.output if measured else 0
+        usage = bill.usage if bill.usage.input and not bill.estimated else Usage()
+        counts = {"tokens": usage.input + usage.output, "output_tokens": usage.output}
 
         def end(run: Run) -> StepState:
             native = _json(reply.native) if reply.native else ""
-            _touch(
-                run, ticket.step_id, ending=completion.ending, text=reply.text, native=native, tokens=tokens
-            )
-            step = StepState(ticket.step_id, number, reply, completion.ending, tokens)
+            _touch(run, ticket.step_id, ending=completion.ending, text=reply.text, native=native, **counts)
+            if window != agent.window:
+                rows.update(Agent, agent.id, window=asdict(window))
+            step = StepState(ticket.step_id, number, reply, completion.ending, calls=[], **counts)
             for call in reply.calls:
                 row = rows.insert(
                     Call(step_id=step.id, provider_id=call.id, name=call.name, arguments=call.arguments)
@@ -139,7 +139,9 @@ class OrmJournal:
             if result.cost_error:
                 details["cost_error"] = result.cost_error.dump()
             if result.sources:
-                details["sources"] = [[s.kind, s.location, s.detail] for s in result.sources]
+                details["sources"] = [
+                    [s.kind, storable(s.location), storable(s.detail)] for s in result.sources
+                ]
             rows.update(Call, call.id, state=state, result=result.text, **details)
             _touch(run, subject.step_id)
 

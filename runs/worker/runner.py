@@ -62,7 +62,9 @@ class Runner:
     async def _crew(self, brief: Brief, stack: AsyncExitStack) -> Crew:
         run, setup = brief.run, brief.agent.setup
         page = setup.page_chars if setup else page_chars(brief.model, brief.subagent_model)
-        tools = open_tools(run.tools, brief.workspace, brief.tool_settings, page, required=setup is None)
+        # Calls that a person paid to continue with must not be lost to a server that is down.
+        required = setup is None or bool(brief.agent.pending and not self.lease.crashes)
+        tools = open_tools(run.tools, brief.workspace, brief.tool_settings, page, required)
         self.journal = OrmJournal(self.database, self.lease, ledger.balance(run))
         return Crew(
             journal=self.journal,

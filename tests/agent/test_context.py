@@ -8,7 +8,7 @@ from itertools import accumulate
 import orjson
 import pytest
 
-from runs.agent.context import RECENT_STEPS, Thrift, fitted
+from runs.agent.context import RECENT_STEPS, Room, Thrift, fitted
 from runs.agent.conversation import Conversation
 from runs.agent.state import AgentState, CallState, Setup, StepState, Window
 from runs.providers.contract import Reply, ToolCall, ToolOutput
@@ -125,8 +125,8 @@ def test_results_that_the_window_has_hidden_are_not_counted_as_savings_again():
 
 def test_a_full_window_hides_the_oldest_results_and_leaves_space_to_go_on():
     whole = Played(SIZES["large"], 20, limit=None).conversation
-    assert fitted(whole, whole.input_estimate) is whole
-    cut = fitted(whole, 40_000)
+    assert fitted(whole, Room(whole.input_estimate, most=10**6)) is whole
+    cut = fitted(whole, Room(40_000, most=10**6))
     lengths = [len(said.text) for said in cut.messages if isinstance(said, ToolOutput)]
     assert [length == 11_000 for length in lengths] == [False] * 12 + [True] * 8
     assert cut.input_estimate <= 24_000

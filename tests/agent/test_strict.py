@@ -62,3 +62,16 @@ def test_a_cost_above_its_hold_stops_a_strict_run(lab, shop_url):
     lab.shop(shop_url, max_credits="4")
     run = lab.run([reply(1, paid(9))], strict=True)
     assert (run.status, run.stop_reason, charges(run)) == ("stopped", "budget", [1, 9])
+
+
+@pytest.mark.parametrize(
+    ("call", "least"), [(delegate("part"), "30.24"), (paid(1), "27")], ids=["subagent", "tool"]
+)
+def test_continue_names_what_a_pending_call_needs_after_the_budget_was_met_exactly(
+    lab, shop_url, call, least
+):
+    lab.shop(shop_url, max_credits="7")
+    run = lab.run([reply(20, call), reply(1, text="Done"), reply(1, text="Done")], budget=20, strict=True)
+    with pytest.raises(BadValue, match=f"at least {least} credits"):
+        lab.resume(run, budget="20.01")
+    assert lab.resume(run, budget=least).spent > run.spent

@@ -6,7 +6,7 @@ import pytest
 from runs.models import Call as CallRow
 from runs.models import Remark
 from tests.lab import busywork, charges, credits, delegate, endless, paid, reply, report
-from tests.scripted import Call, Turn
+from tests.scripted import Call, Refuse, Turn
 
 CLAUDE = {
     "input": Decimal(3),
@@ -73,7 +73,7 @@ def test_after_a_raise_the_agent_is_told_to_go_on(lab):
     run = lab.run(endless(1), max_steps=2)
     lab.provider.script = [reply(1, text="Done")]
     run = lab.resume(run, max_steps=20)
-    assert "go on" in lab.requests[-1].messages[-1].text
+    assert "no longer apply" in lab.requests[-1].messages[-1].text
     assert not run.answered_at_limit
 
 
@@ -216,3 +216,103 @@ def test_thinking_that_is_bound_to_the_prefix_is_given_up_only_for_the_window(la
     lab.model(prices=CLAUDE, context_tokens=1_000_000)
     reading(lab, 60, thinking="Hmm.")
     assert rewrites(lab.requests) == 0
+
+
+def last_step_notes(run):
+    return [step for step, text in notes(run) if "last step" in text]
+
+
+def test_a_dear_cache_write_is_not_taken_for_the_price_of_every_step(lab):
+    lab.format = "anthropic"
+    lab.model(prices=CLAUDE, context_tokens=1_000_000)
+    run = lab.run(lambda request: Turn("", [busywork(request)]), budget=17, task="Words. " * 14_000)
+    assert last_step_notes(run) == [run.steps]
+    assert run.steps > 5
+
+
+def test_a_last_step_that_was_not_the_last_is_taken_back(lab):
+    run = lab.run([reply(20, "list_files"), reply(1, report("Clue")), reply(1, text="Done")], budget=35)
+    assert last_step_notes(run) == [2]
+    assert "no longer apply" in lab.requests[-1].messages[-1].text
+    assert not run.answered_at_limit
+
+
+def test_an_agent_that_spends_through_subagents_is_warned(lab):
+    def work(request):
+        return (
+            reply(15, text="Part")
+            if request.task != "Look into it."
+            else reply(1, delegate(f"{request.number}"))
+        )
+
+    assert lab.run(heeding(work), budget=60).status == "completed"
+
+
+def test_a_large_fan_out_does_not_make_the_next_step_look_like_the_last(lab):
+    def script(request):
+        return reply(5, text="Done") if request.number else reply(5, *(delegate(f"{n}") for n in range(12)))
+
+    run = lab.run(script, budget=100)
+    assert (credits(run.spent), run.answered_at_limit) == (70, False)
+
+
+@pytest.mark.parametrize("budget", [25, 45])
+def test_a_strict_parent_is_left_enough_to_read_its_subagents_answers(lab, budget):
+    lab.format = "anthropic"
+    lab.model(prices=CLAUDE)
+
+    def script(request):
+        if request.task == "Look into it.":
+            return "Whole" if request.step else Turn("", [delegate(f"part {n}") for n in range(4)])
+        return (
+            "Answer. " * 375 if "last step" in said(request) else Turn("Words. " * 100, [busywork(request)])
+        )
+
+    assert lab.run(script, budget=budget, strict=True).result == "Whole"
+
+
+def test_a_write_up_is_shown_all_the_results_that_were_in_view(lab):
+    lab.format = "anthropic"
+    lab.model(prices=CLAUDE, context_tokens=1_000_000)
+    files = [lab.upload("long.txt", "".join(f"Line {n} of the long file.\n" for n in range(9000)))]
+    page = lambda request: Turn("", [Call("read_file", {"path": "long.txt", "offset": request.step * 9000})])  # noqa: E731
+    run = lab.run(page, max_steps=12, files=files)
+    lab.provider.script = ["Written up"]
+    lab.resume(run, write_up=True, budget=5000, max_steps=100)
+    assert min(len(result.text) for result in lab.requests[-1].results) > 9000
+
+
+def test_a_long_task_leaves_the_model_its_results(lab):
+    lab.provider.context_tokens = 32_768
+    lab.model(context_tokens=32_768, max_output_tokens=8000)
+    run = lab.run([Turn("", [Call("list_files")]), "Done"], task="Words. " * 12_000)
+    assert (run.result, lab.requests[-1].results[0].text) == ("Done", "There are no files.")
+
+
+def test_reasoning_that_is_not_sent_again_takes_no_room(lab):
+    lab.model(context_tokens=16_000, max_output_tokens=16_000)
+    files = [lab.upload("a.txt", "Words. " * 500)]
+    read = Call("read_file", {"path": "a.txt"})
+    lab.run([Turn("", [read]), Turn("", [read], reasoning_tokens=12_000), "Done"], files=files)
+    assert rewrites(lab.requests) == 0
+
+
+def test_history_that_was_cut_in_vain_comes_back(lab):
+    run = lab.run(
+        lambda request: Refuse(413) if request.number > 2 else Turn("Words. " * 400, [busywork(request)])
+    )
+    assert run.status == "failed"
+    lab.provider.script = ["Done"]
+    lab.resume(run)
+    assert lab.requests[-1].step == 3
+
+
+def test_every_subagents_answer_is_in_the_partial_result(lab):
+    def script(request):
+        return (
+            reply(1, text=f"On {request.task}")
+            if request.number
+            else reply(1, *map(delegate, "abcdefghijkl"))
+        )
+
+    assert lab.run(script, max_steps=1).result.count("On ") == 12

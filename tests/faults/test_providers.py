@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from runs import ledger
+from runs import ledger, tool_setup
 from runs.agent import steps
 from runs.models import Step
 from runs.notices import Notice, WrongState
@@ -181,3 +181,34 @@ def test_the_wait_is_shown_while_it_lasts(lab):
     step = wait_until(Step.objects.filter(retry_at__isnull=False).first)
     assert 590 < (step.retry_at - step.created_at).total_seconds() < 660
     assert "limit" in str(Notice.load(step.error))
+
+
+def test_a_subagent_that_is_refused_an_answer_ends_alone(lab):
+    def script(request):
+        if request.task == "part":
+            return reply(1, text="Half", filtered=True)
+        return reply(1, text=request.results[0].text) if request.step else reply(1, delegate("part"))
+
+    run = lab.run(script)
+    assert (run.status, charges(run)) == ("completed", [1, 1, 1])
+    assert "declined" in run.result
+
+
+def test_an_answer_in_pieces_survives_an_empty_reply_between_them(lab):
+    run = lab.run([Turn("abcd", usage=Usage(100, 4000)), reply(1), reply(1, text="cd")])
+    assert run.result == "abcd"
+
+
+def test_arguments_nested_beyond_reason_go_back_to_the_model(lab):
+    run = lab.run([reply(1, Call("list_files", '{"a":' * 300 + "1" + "}" * 300)), reply(1, text="Done")])
+    assert (run.status, call_states(run)) == ("completed", ["failed"])
+
+
+def test_pending_calls_wait_for_their_server_to_come_back(lab, shop_url):
+    lab.shop(shop_url)
+    run = lab.run([reply(10, paid(2)), reply(1, text="Done")], budget=5)
+    tool_setup.mcp_config().write_text("{ a typing mistake")
+    run = lab.resume(run, budget=100)
+    assert (run.status, call_states(run)) == ("failed", ["pending"])
+    lab.shop(shop_url)
+    assert charges(lab.resume(run)) == [10, 2, 1]

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 from django.db import connection
 
-from runs import lifecycle, quotes
+from runs import lifecycle, model_setup, quotes, tool_setup
 from runs.models import Agent, Run, Upload
 from runs.notices import BadValue, WrongState
 from runs.orders import Continuation, Relaunch
@@ -193,3 +193,39 @@ def test_deleting_removes_content_and_keeps_charges_and_shared_files(lab):
     assert upload.text_path.exists()
     lifecycle.delete(second.pk)
     assert not upload.folder.exists()
+
+
+def test_a_relaunch_leaves_behind_a_subagent_model_and_a_server_that_were_removed(lab, shop_url):
+    cheap = lab.model("cheap")
+    lab.shop(shop_url)
+    first = lab.run(endless(10), budget=5, subagent_model="cheap")
+    model_setup.remove(cheap)
+    tool_setup.mcp_config().unlink()
+    second = lifecycle.relaunch(first, Relaunch(Decimal(50)))
+    assert (second.subagent_model, second.tools) == (None, ["files", "subagents"])
+
+
+@pytest.mark.parametrize("models", [("demo", "scripted"), ("scripted", "demo")], ids=str)
+def test_simulated_and_real_models_never_share_a_meter(lab, models):
+    with pytest.raises(BadValue, match="cannot work together"):
+        lab.launch(model=models[0], subagent_model=models[1])
+
+
+def test_a_write_up_takes_no_files_that_its_price_left_out(lab):
+    run = lab.run(endless(6), budget=10)
+    with pytest.raises(BadValue, match="reads no files"):
+        lab.resume(run, write_up=True, files=[lab.upload("a.txt", "Text")])
+
+
+def test_a_label_is_one_label_however_its_accents_were_typed(lab):
+    assert lab.launch(label=" Sa\N{COMBINING TILDE}o  Paulo").label == "São Paulo"
+
+
+def test_a_search_key_with_an_invisible_character_is_refused(lab):
+    with pytest.raises(BadValue, match="Copy it again"):
+        tool_setup.save_search("tavily", "", "tvly-key\N{ZERO WIDTH SPACE}", Decimal(1))
+
+
+def test_a_write_up_that_comes_as_a_report_is_kept(lab):
+    run = lab.run([reply(10, "list_files"), reply(1, report("All we know"))], budget=5)
+    assert lab.resume(run, write_up=True).result == "All we know"
