@@ -1,4 +1,4 @@
-"""The process's one long-lived event loop, so that clients and connections are made once."""
+"""The process's long-lived event loops, so that clients and connections are made once."""
 
 import asyncio
 import threading
@@ -6,13 +6,12 @@ import threading
 import uvloop
 
 _lock = threading.Lock()
-_loop: asyncio.AbstractEventLoop | None = None
+_loops: dict[str, asyncio.AbstractEventLoop] = {}
 
 
-def shared_loop() -> asyncio.AbstractEventLoop:
-    global _loop
+def shared_loop(name: str = "runs") -> asyncio.AbstractEventLoop:
     with _lock:
-        if _loop is None:
-            _loop = uvloop.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="event-loop", daemon=True).start()
-        return _loop
+        if name not in _loops:
+            _loops[name] = uvloop.new_event_loop()
+            threading.Thread(target=_loops[name].run_forever, name=f"{name}-loop", daemon=True).start()
+        return _loops[name]

@@ -44,9 +44,8 @@ def balance(run: Run) -> Balance:
 
 
 def record_limits(run: Run, user: User) -> None:
-    LimitChange.objects.create(
-        run=run, user=user, budget=run.budget, max_steps=run.max_steps, spent=run.spent, steps=run.steps
-    )
+    limits = {"budget": run.budget, "max_steps": run.max_steps, "spent": run.spent, "steps": run.steps}
+    rows.insert(LimitChange(run_id=run.pk, user_id=user.pk, **limits))
 
 
 def hold(run: Run, subject: Subject, grant: Grant) -> Hold:

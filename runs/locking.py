@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from runs import wakeups
 from runs.models import Run, rows
 
+LONG_FIELDS = ("task", "result", "missing")
 _COLUMNS = frozenset(field.attname for field in Run._meta.concrete_fields)
 _UNREAD = object()
 
@@ -13,7 +14,7 @@ _UNREAD = object()
 @contextmanager
 def changing(run_id: int) -> Iterator[Run]:
     """Yields the locked run, and saves the fields that the block assigns. Needs a transaction."""
-    run = rows.lock(Run, run_id, without=("task", "result", "missing"))
+    run = rows.lock(Run, run_id, without=LONG_FIELDS)
     before = dict(vars(run))
     run.version += 1
     yield run

@@ -56,11 +56,11 @@ def announce(run_id: int, owner_id: int) -> None:
         _coalesce(run_group(run_id), 0, RUN_GAP, lambda: {"type": "run.changed"})
         _coalesce(list_group(owner_id), 0, LIST_GAP, lambda: {"type": "runs.changed"})
 
-    transaction.on_commit(lambda: shared_loop().call_soon_threadsafe(send))
+    transaction.on_commit(send)
 
 
 def draft(run_id: int, step_id: int, text: Callable[[], str]) -> None:
-    """Show the end of a reply that is still arriving. Call it on the shared loop."""
+    """Show the end of a reply that is still arriving."""
     _coalesce(
         run_group(run_id),
         step_id,
@@ -70,6 +70,13 @@ def draft(run_id: int, step_id: int, text: Callable[[], str]) -> None:
 
 
 def _coalesce(group: str, topic: int, gap: float, event: Event) -> None:
+    # One that is waiting will leave after this moment, and so says the same.
+    if _waiting.get((group, topic)) is None:
+        # A loop apart, because the turns of the one that reads replies can be long.
+        shared_loop("wakeups").call_soon_threadsafe(_schedule, group, topic, gap, event)
+
+
+def _schedule(group: str, topic: int, gap: float, event: Event) -> None:
     idle = (group, topic) not in _waiting
     _waiting[group, topic] = event
     if idle:

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import resource
-import sys
 import time
 from collections.abc import Iterator
 
@@ -59,8 +58,7 @@ def of_server() -> Iterator[None]:
     yield
     _reach_broker()
     gc.freeze()
-    # A thread gives up the interpreter at each query, and by default waits 5 ms to get it back.
-    sys.setswitchinterval(0.001)
+    gc.set_threshold(20_000)  # Nearly all garbage is freed by counting, so looking for cycles can wait.
     gc.enable()
 
 

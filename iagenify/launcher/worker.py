@@ -1,5 +1,6 @@
 """A worker process. It outlasts the broker, and parks its runs when it is asked to stop."""
 
+import sys
 import threading
 import time
 from typing import Any
@@ -38,6 +39,8 @@ def run() -> None:
             without_mingle=True,
             without_heartbeat=True,
         )
+    # The writer gives up the interpreter at each query, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.001)
     requests = stop_requests()
     tasks.start()
     # Celery has a thread to itself, so that parking never waits on a broker that is down.

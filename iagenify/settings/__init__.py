@@ -74,7 +74,7 @@ else:
 DATABASES = {"default": _database}
 
 CHANNEL_LAYERS: dict[str, Any] = {
-    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    "default": {"BACKEND": "iagenify.channel_layer.BatchingLayer", "CONFIG": {"hosts": [REDIS_URL]}}
 }
 CELERY_BROKER_URL = REDIS_URL
 if REDIS_URL.startswith("unix:"):

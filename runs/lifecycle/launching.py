@@ -12,8 +12,7 @@ from runs.locking import changing
 from runs.models import Agent, Attachment, Run, Status, Upload, User, rows
 from runs.notices import BadValue, Notice, WrongState, blamed_on
 from runs.orders import Order, Relaunch
-from runs.tools.workspace import unique_name
-from runs.uploads import workspace_of
+from runs.tools.workspace import Workspace, unique_name
 
 MESSAGE_LIFE = timedelta(seconds=3)  # After this, the sweeper asks for a worker again.
 
@@ -60,13 +59,16 @@ def relaunch(origin: Run, change: Relaunch) -> Run:
 def attach(run: Run, uploads: Sequence[Upload]) -> list[str]:
     """Returns the names that the new files have in the run."""
     present = dict(run.attachments.values_list("upload_id", "name"))
-    taken = [*present.values(), *(file.name for file in workspace_of(run).written())]
-    added = []
+    taken = [*present.values(), *(file.name for file in Workspace(run.workspace_root, {}).written())]
+    return _attach(run, [upload for upload in uploads if upload.pk not in present], taken)
+
+
+def _attach(run: Run, uploads: Sequence[Upload], taken: Sequence[str] = ()) -> list[str]:
+    names: list[str] = []
     for upload in uploads:
-        if upload.pk not in present:
-            taken.append(unique_name(upload.name, taken))
-            added.append(Attachment(run=run, upload=upload, name=taken[-1]))
-    return [attachment.name for attachment in Attachment.objects.bulk_create(added)]
+        names.append(unique_name(upload.name, [*taken, *names]))
+        rows.insert(Attachment(run_id=run.pk, upload_id=upload.pk, name=names[-1]))
+    return names
 
 
 def queue(run: Run) -> None:
@@ -99,8 +101,7 @@ def _start(run: Run, task: str, uploads: Sequence[Upload]) -> Run:
     run.lease_until = timezone.now() + MESSAGE_LIFE
     rows.insert(run)
     rows.insert(Agent(run=run, task=task))
-    if uploads:
-        attach(run, uploads)
+    _attach(run, uploads)
     ledger.record_limits(run, run.owner)
     wakeups.enqueue(run.pk)
     wakeups.announce(run.pk, run.owner_id)

@@ -4,15 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from runs.agent.limits import Halt
 from runs.agent.state import AgentState
 from runs.lifecycle.ending import end, take_over
 from runs.lifecycle.launching import queue
-from runs.locking import changing
-from runs.models import Run, Status
+from runs.locking import LONG_FIELDS, changing
+from runs.models import Run, Status, rows
 from runs.notices import Notice
 
 LEASE = timedelta(seconds=10)
@@ -32,8 +31,11 @@ class Lease:
 def claim(run_id: int) -> Lease | None:
     """None if the run needs no worker, or has a live one. Needs a transaction, as all here do."""
     now = timezone.now()
-    unattended = Q(status=Status.QUEUED) | Q(status=Status.RUNNING, lease_until__lt=now)
-    if not Run.objects.select_for_update(no_key=True).filter(unattended, pk=run_id).exists():
+    try:
+        found = rows.lock(Run, run_id, without=LONG_FIELDS)
+    except Run.DoesNotExist:
+        return None
+    if not (found.status == Status.QUEUED or (found.lease_until and found.lease_until < now)):
         return None
     with changing(run_id) as run:
         run.crashes += run.status == Status.RUNNING

@@ -59,8 +59,9 @@ def test_continue_takes_files_and_a_write_up(lab, api):
     run = lab.run(endless(10), budget=10)
     lab.provider.script = lambda request: reply(1, text="What I have.")
     file = api.upload("more.txt", b"More to read.").json()["id"]
-    done = work(lab, api, api.post(f"/runs/{run.pk}/continue", {"files": [file], "write_up": True}))
+    done = work(lab, api, api.post(f"/runs/{run.pk}/continue", {"write_up": True}))
     assert has(done, status="completed", result="What I have.", spent="11")
+    work(lab, api, api.post(f"/runs/{run.pk}/continue", {"files": [file], "request": "Read it."}))
     assert downloaded(api.get(f"/runs/{run.pk}/files/more.txt")) == b"More to read."
 
 

@@ -60,6 +60,20 @@ def test_a_large_upload_arrives_whole(site):
     assert content in [file.read_bytes() for file in (site.data_dir / "uploads").rglob("*") if file.is_file()]
 
 
+def test_an_upload_past_the_limit_is_refused_by_name(site):
+    answer = site.api.post("/files", files={"file": ("big.txt", b"x" * 60 * 2**20)})
+    assert (answer.status_code, "50 MB" in answer.text) == (422, True)
+
+
+def test_a_download_that_stalls_and_goes_on_arrives_whole(site):
+    text = b"A line of the file.\n" * 500_000
+    file = site.api.post("/files", files={"file": ("long.txt", text)}).json()["id"]
+    run = site.launch_demo(files=[file], max_steps=1)
+    with site.api.stream("GET", f"/runs/{run}/files/long.txt") as download:
+        assert site.api.get("/runs").status_code == 200
+        assert download.read() == text
+
+
 @pytest.mark.parametrize("part", PARTS)
 def test_a_killed_child_is_replaced_alone_and_runs_go_on(site, part):
     assert demo_status(site) == "completed"
