@@ -1,8 +1,11 @@
 """A closer look at one run: a step in full, what was really read, and what took it past its budget."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from decimal import Decimal
+
+from django.db.models import QuerySet
 
 from runs.models import Call, Charge, Run
 from runs.providers.pricing import Rates, Usage
@@ -25,8 +28,7 @@ class Cost:
 
     @property
     def ceiling(self) -> int | None:
-        hold = self.charge.hold
-        return hold.amount if hold and not hold.unbounded else None
+        return self.charge.hold.ceiling if self.charge.hold else None
 
     def tokens(self) -> list[tuple[str, int, Decimal]]:
         rows = (self.charge, *self.corrections)
@@ -49,19 +51,24 @@ def billed_tokens(usage: Usage, rates: Rates | None) -> list[tuple[str, int, Dec
     return [(kind, count, getattr(rates, kind)) for kind, count in counts.items() if rates and count > 0]
 
 
-def step_costs(run_id: int, step_id: int) -> dict[int | None, list[Cost]]:
-    """By the id of the tool call. The model's tries are under None."""
-    rows = Charge.objects.filter(run_id=run_id, step_id=step_id).order_by("pk")
-    charges = list(rows.select_related("hold", "corrected_by"))
+def costs(rows: QuerySet[Charge]) -> Iterator[Cost]:
+    """Oldest first. `rows` must hold the corrections too."""
+    charges = list(rows.select_related("hold", "corrected_by").order_by("pk"))
     following = {charge.corrects_id: charge for charge in charges}
-    costs = defaultdict(list)
     for charge in charges:
         if charge.corrects_id is None:
             chain = [charge]
             while chain[-1].pk in following:
                 chain.append(following[chain[-1].pk])
-            costs[charge.call_id].append(Cost(charge, tuple(chain[1:])))
-    return costs
+            yield Cost(charge, tuple(chain[1:]))
+
+
+def step_costs(run_id: int, step_id: int) -> dict[int | None, list[Cost]]:
+    """By the id of the tool call. The model's tries are under None."""
+    by_call = defaultdict(list)
+    for cost in costs(Charge.objects.filter(run_id=run_id, step_id=step_id)):
+        by_call[cost.charge.call_id].append(cost)
+    return by_call
 
 
 def sources(run: Run) -> list[Source]:

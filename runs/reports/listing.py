@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from typing import Any
 
-from django.db.models import BigIntegerField, Case, Count, F, Lookup, Q, QuerySet, Sum, When
+from django.db.models import Count, F, Lookup, Q, QuerySet, Sum
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from runs.models import ModelConfig, Run, User
+from runs import models
+from runs.models import Charge, ModelConfig, Run, User
 from runs.models.run import ACTIVE
 from runs.models.services import DEMO
+from runs.reports.selection import Period
+from runs.totals import FROM_CHARGES
 
 PAGE = 25
 MOST_DECISIONS = 8
@@ -49,9 +52,10 @@ class Page:
 
 @dataclass(frozen=True)
 class Total:
-    runs: int
-    money: int
-    simulated: int
+    money: int = 0
+    estimated: int = 0  # A part of `money`.
+    runs: int | None = None  # None, and nothing simulated, in the total of all time.
+    simulated: int = 0
 
 
 def page(owner: User, wanted: Filter, before: int | None = None) -> Page:
@@ -70,21 +74,23 @@ def rows(ids: list[int]) -> dict[int, Run]:
     return {run.pk: run for run in runs.annotate(title=Left("task", TITLE_CHARACTERS)).filter(pk__in=ids)}
 
 
-def total(owner: User, wanted: Filter) -> Total:
-    # The demo model calls only free tools, so all that a demo agent spends is simulated.
-    demos = list(ModelConfig.objects.filter(provider=DEMO).values_list("pk", flat=True))
-    main = Q(model__in=demos)
-    subagents = Q(subagent_model__in=demos) | (main & Q(subagent_model=None))
-    simulated = Case(
-        When(main & subagents, then=F("spent") - F("spent_on_tools")),
-        When(main, then=F("spent") - F("spent_on_tools") - F("spent_on_subagents")),
-        When(subagents, then=F("spent_on_subagents")),
-        output_field=BigIntegerField(),
+def total(owner: User, wanted: Filter, among: list[int] | None = None) -> Total:
+    """With no filter, all that was ever spent. `among` spares a search: no other run is read."""
+    if not wanted:
+        ever = models.Total.objects.filter(grain=models.Total.Grain.EVER, day=0, owner=owner)
+        return Total(*ever.values_list("amount", "estimated").first() or ())
+    runs = _matching(owner, wanted)
+    runs = runs if among is None else runs.filter(pk__in=among)
+    sums = runs.aggregate(count=Count("*"), all=Sum("spent", default=0), unsure=Sum("estimated", default=0))
+    # A demo run's paid tools are money, so only its charges can say what was simulated.
+    demos = runs.filter(model__in=list(ModelConfig.objects.filter(provider=DEMO)))
+    simulated = Charge.objects.filter(run__in=demos, simulated=True).aggregate(**FROM_CHARGES)
+    return Total(
+        money=int(sums["all"] - simulated["sum_amount"]),
+        estimated=int(sums["unsure"] - simulated["sum_estimated"]),
+        runs=sums["count"],
+        simulated=int(simulated["sum_amount"]),
     )
-    sums = _matching(owner, wanted).aggregate(
-        runs=Count("*"), all=Sum("spent", default=0), simulated=Sum(simulated, default=0)
-    )
-    return Total(sums["runs"], int(sums["all"] - sums["simulated"]), int(sums["simulated"]))
 
 
 def recent_labels(owner: User) -> list[str]:
@@ -105,17 +111,14 @@ def _matching(owner: User, wanted: Filter) -> QuerySet[Run]:
         runs = runs.filter(label=wanted.label)
     if wanted.model:
         runs = runs.filter(model__in=list(ModelConfig.objects.filter(name=wanted.model)))
+    zone = timezone.get_current_timezone()
     if wanted.since:
-        runs = runs.filter(created_at__gte=_midnight(wanted.since))
+        runs = runs.filter(created_at__gte=Period(zone, first=wanted.since).start)
     if wanted.until:
-        runs = runs.filter(created_at__lt=_midnight(wanted.until + timedelta(days=1)))
+        runs = runs.filter(created_at__lt=Period(zone, last=wanted.until).end)
     for word in unicodedata.normalize("NFC", wanted.words).split():
         runs = runs.filter(Q(_Mentions(F("task"), word)) | Q(_Mentions(F("label"), word)))
     return runs
-
-
-def _midnight(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time()))
 
 
 class _Mentions(Lookup):

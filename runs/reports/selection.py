@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from runs.accounts import find_user
 from runs.models import Charge, Run, User
 from runs.notices import BadValue, Notice
-from runs.text import storable
 
 # Nothing is charged outside these, and the calendar does not end near them.
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
@@ -88,7 +88,6 @@ def user_named(viewer: User, name: str) -> User | None:
     """The person whose spend `viewer` asks for. To a member, other people do not exist."""
     if not name:
         return None
-    people = User.objects.all() if viewer.is_staff else User.objects.filter(pk=viewer.pk)
-    if user := people.filter(username__iexact=storable(name).strip()).first():
+    if (user := find_user(name)) and (viewer.is_staff or user == viewer):
         return user
     raise BadValue("user", Notice("There is no such user, or you may not see their spend."))

@@ -17,7 +17,7 @@ from runs.connections import one_moment
 from runs.models import Charge, ModelConfig, Run, Total, User
 from runs.models.services import DEMO
 from runs.models.totals import BLOCK_DAYS, DAY_SECONDS, QUARTER_SECONDS, QUARTERS
-from runs.reports.selection import Selection
+from runs.reports.selection import MARKS, Selection
 from runs.totals import FIGURES, FROM_CHARGES
 
 DEAREST = 10
@@ -31,6 +31,7 @@ class Share:
     name: str
     amount: int
     calls: int
+    estimated: int
 
 
 class Title(NamedTuple):
@@ -46,6 +47,7 @@ class Title(NamedTuple):
 class DearRun:
     title: Title
     amount: int  # In the period.
+    estimated: bool
 
 
 @dataclass(frozen=True)
@@ -158,11 +160,13 @@ def _cells(selection: Selection) -> Iterator[_Cell]:
 
 
 def _shares(cells: Iterable[_Cell], name_of: Callable[[_Cell], str]) -> list[Share]:
-    amounts, calls = defaultdict[str, int](int), defaultdict[str, int](int)
+    amounts, calls, estimated = (defaultdict[str, int](int) for _ in range(3))
     for cell in cells:
-        amounts[name_of(cell)] += cell.amount
-        calls[name_of(cell)] += cell.calls
-    shares = (Share(name, amounts[name], count) for name, count in calls.items() if count)
+        name = name_of(cell)
+        amounts[name] += cell.amount
+        calls[name] += cell.calls
+        estimated[name] += cell.estimated
+    shares = (Share(name, amounts[name], count, estimated[name]) for name, count in calls.items() if count)
     return sorted(shares, key=lambda share: (-share.amount, share.name))
 
 
@@ -227,7 +231,9 @@ def _dearest(selection: Selection) -> list[DearRun]:
         seen, candidates = seen + len(batch), []
 
     named = titles(selection.viewer, [pk for _, pk in best])
-    return [DearRun(named[pk], amount) for amount, pk in best]
+    estimates = selection.charges().filter(MARKS["estimated"], run__in=list(named))
+    unsure = set(estimates.values_list("run_id", flat=True))
+    return [DearRun(named[pk], amount, pk in unsure) for amount, pk in best]
 
 
 def titles(viewer: User, run_ids: Iterable[int]) -> dict[int, Title]:

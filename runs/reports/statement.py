@@ -5,8 +5,9 @@ from datetime import datetime
 
 from django.db.models import Count, Q, Sum
 
-from runs.models import Charge, Run
+from runs.models import Run
 from runs.providers.pricing import Rates, Usage
+from runs.reports.details import Cost, costs
 
 _TOKENS = [f"{count.name}_tokens" for count in fields(Usage)]
 
@@ -17,35 +18,12 @@ class Line:
 
     kind: str  # "model" or "tool".
     name: str
-    calls: int
+    calls: int  # Zero on a line of corrections alone, such as an admin's, which have no rates.
     usage: Usage
     rates: Rates | None  # US dollars per million tokens.
     amount: int
     estimated: int  # The part of `amount` that is still an estimate.
     simulated: bool  # The demo model's: not money.
-
-
-@dataclass(frozen=True)
-class Correction:
-    amount: int  # The difference that it made.
-    by: str  # An admin's name. Blank when the provider's own figures arrived late.
-    at: datetime
-
-
-@dataclass(frozen=True)
-class Estimate:
-    step_id: int
-    step_number: int
-    agent: str
-    kind: str
-    name: str
-    amount: int  # As first charged.
-    ceiling: int | None  # Its hold, if that was a bound.
-    corrections: tuple[Correction, ...]
-
-    @property
-    def final(self) -> int:
-        return self.amount + sum(correction.amount for correction in self.corrections)
 
 
 @dataclass(frozen=True)
@@ -63,7 +41,7 @@ class Limits:
 @dataclass(frozen=True)
 class Statement:
     lines: tuple[Line, ...]  # Models, then tools; the dearest first.
-    estimates: tuple[Estimate, ...]
+    estimates: tuple[Cost, ...]
     limits: tuple[Limits, ...]  # The first is the launch.
 
     @property
@@ -106,32 +84,8 @@ def _lines(run: Run) -> tuple[Line, ...]:
     )
 
 
-def _estimates(run: Run) -> tuple[Estimate, ...]:
-    rows = run.charges.filter(Q(estimated=True) | Q(corrects__isnull=False)).order_by("pk")
-    charges = list(rows.select_related("hold", "corrected_by"))
-    following = {charge.corrects_id: charge for charge in charges if charge.corrects_id}
-
-    def corrections(charge: Charge) -> tuple[Correction, ...]:
-        found = []
-        while later := following.get(charge.pk):
-            charge, admin = later, later.corrected_by.username if later.corrected_by else ""
-            found.append(Correction(later.amount, admin, later.corrected_at or later.created_at))
-        return tuple(found)
-
-    return tuple(
-        Estimate(
-            step_id=charge.step_id,
-            step_number=charge.step_number,
-            agent=charge.agent,
-            kind=charge.kind,
-            name=charge.name,
-            amount=charge.amount,
-            ceiling=charge.hold.amount if charge.hold and not charge.hold.unbounded else None,
-            corrections=corrections(charge),
-        )
-        for charge in charges
-        if not charge.corrects_id
-    )
+def _estimates(run: Run) -> tuple[Cost, ...]:
+    return tuple(costs(run.charges.filter(Q(estimated=True) | Q(corrects__isnull=False))))
 
 
 def _limits(run: Run) -> tuple[Limits, ...]:

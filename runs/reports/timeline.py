@@ -52,6 +52,7 @@ class StepRow(NamedTuple):
     state: str  # writing, waiting, working, paused, failed, interrupted or done.
     cost: int  # With its tools and subagents.
     total: int | None  # The run's after this step. None for a subagent's.
+    total_estimated: bool
     held: int
     estimated: bool
     over_hold: bool
@@ -132,6 +133,10 @@ class Timeline:
         last = max((number for name, number in self._costs if name == MAIN), default=0)
         return [self._costs[MAIN, number] for number in range(1, last + 1)]
 
+    def estimated(self, number: int) -> bool:
+        """Whether the cost of this step of the main agent holds an estimate."""
+        return self._estimates[MAIN, number] > 0
+
     def tree(self) -> list[Branch]:
         sent = {agent.call_id: agent for agent in self._agents.values()}
         earlier = sum(self._costs[MAIN, number] for number in range(1, self.first))
@@ -146,15 +151,18 @@ class Timeline:
         self, agent: AgentBrief, sent: dict[int | None, AgentBrief], total: int | None
     ) -> list[Branch]:
         branches = []
+        unsure = total is not None and any(map(self.estimated, range(1, self.first)))
         for number, step in sorted(self._steps[agent.id].items()):
             place = agent.name, number
             total = None if total is None else total + self._costs[place]
+            unsure |= self._estimates[place] > 0
             row = StepRow(
                 step,
                 agent,
                 self._state(step),
                 self._costs[place],
                 total,
+                unsure,
                 self._held[step.id],
                 self._estimates[place] > 0,
                 place in self._over_hold,

@@ -19,3 +19,9 @@ register.filter("plain", to_text)  # For programs: 1234.5
 def exact(micro: int, least_places: int = 2) -> str:
     """62.400125. For a limit that someone typed, `budget|exact:0` gives 100."""
     return wording.number(to_credits(micro), least_places)
+
+
+@register.filter
+def roughly(shown: str, estimated: object) -> str:
+    """Marks an amount of which some part is an estimate: `spent|credits|roughly:estimated`."""
+    return f"≈\N{NO-BREAK SPACE}{shown}" if estimated else shown

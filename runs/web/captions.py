@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -74,6 +74,11 @@ def standing(run: Run) -> Standing:
     if run.stop_reason == StopReason.LOOP:
         return Standing(gettext("Stopped in a loop"), "amber")
     return Standing(gettext("Stopped"), "")
+
+
+def all_free(tools: Iterable[str]) -> bool:
+    """Whether none of these tool sets can have a price. If one does, even a demo run pays it."""
+    return set(tools) <= {"files", "subagents", "python"}
 
 
 def announcement(run: Run) -> str:

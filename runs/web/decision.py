@@ -64,16 +64,15 @@ def stop(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def continue_run(request: HttpRequest, pk: int) -> HttpResponse:
     run = own_run(request, pk)
-    form = ContinueForm(request.POST, write_up="write_up" in request.POST)
+    sent = ContinueForm(request.POST, write_up="write_up" in request.POST)
+    form = ContinueForm(request.POST)  # What goes back has every field, which a write-up has not.
     try:
-        if form.is_valid():
-            lifecycle.continue_run(pk, viewer(request), form.change(run))
+        if sent.is_valid():
+            lifecycle.continue_run(pk, viewer(request), sent.change(run))
             return _done()
     except WrongState:
         return _done()  # A second click, or another tab: the first one took effect.
     except Problem as problem:
-        if form.write_up:
-            form = ContinueForm(request.POST)
         add_problem(form, problem)
     return render(request, "run/continue_form.html", choices_context(run, form))
 

@@ -19,6 +19,7 @@ from runs.notices import Problem
 from runs.providers.example import example
 from runs.reports import forecast, listing
 from runs.tools.documents import limits
+from runs.web import captions
 from runs.web.access import viewer
 from runs.web.fields import AmountField, add_problem
 from runs.web.once import launch_once
@@ -41,6 +42,7 @@ class Outlook:
     budget_fault: str = ""
     model_fault: str = ""
     demo: bool = False
+    free_tools: bool = False
     strict: bool = False
     first_step: int = 0
     overshoot: int = 0
@@ -126,6 +128,7 @@ def _outlook(user: User, form: LaunchForm) -> Outlook:
                 outlook.unbounded += [name] * server.unbounded
                 ceilings += [terms.ceiling or 0 for terms in (server.terms, *server.tools.values())]
     outlook.demo, outlook.overshoot = config.is_demo, max(ceilings)
+    outlook.free_tools = captions.all_free(tools)
     outlook.first_step = forecast.first_step_ceiling(spec, task, tools)
     outlook.usual = forecast.usual_cost(user, config)
     return outlook

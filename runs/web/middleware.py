@@ -19,8 +19,6 @@ from urllib.parse import urlsplit, urlunsplit
 from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.core.signals import request_finished
-from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
@@ -85,22 +83,14 @@ def zone_names() -> frozenset[str]:
 def localize(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         locale = request_locale(request, request.user)
-        # They stay active until the request has finished, since a download is written after its view returns.
-        translation.activate(locale.language)
-        timezone.activate(locale.zone)
         request.LANGUAGE_CODE = locale.language
-        response = get_response(request)
+        with locale.active():
+            response = get_response(request)
         response.headers.setdefault("Content-Language", locale.language)
         patch_vary_headers(response, ["Accept-Language"])
         return response
 
     return middleware
-
-
-@receiver(request_finished)
-def _forget_locale(**_: object) -> None:
-    translation.deactivate()
-    timezone.deactivate()
 
 
 def protect(get_response: Handler) -> Handler:
@@ -122,7 +112,7 @@ class SignInRequired(LoginRequiredMiddleware):
         return None if request.path_info.startswith(API_PREFIX) else super().process_view(request, *view)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
-        if "HX-Request" in request.headers:
+        if request.htmx:  # type: ignore[attr-defined]
             # htmx would follow a redirect, and put the sign-in page inside the page that asked.
             page = request.headers.get("HX-Current-URL", "/")
             return HttpResponse(status=401, headers={"HX-Redirect": _sign_in_then(page).url})

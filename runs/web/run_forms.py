@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from runs import model_setup, orders, tool_setup
 from runs.models import ModelConfig, Run, Upload, User
+from runs.models.services import DEMO
 from runs.notices import Problem
 from runs.web.fields import AmountField, WholeNumberField
 from runs.web.once import new_token
@@ -106,8 +107,9 @@ class LaunchForm(_RunForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         models = _model_choices()
+        real = [choice for choice in models if choice[0] != DEMO]
         self.fields["model"].widget.choices = models
-        self.fields["subagent_model"].widget.choices = [("", _("The same model")), *models]
+        self.fields["subagent_model"].widget.choices = [("", _("The same model")), *real]
         self.tool_choices, self.mcp_fault = list(BUILT_IN_TOOLS), ""
         try:
             servers = tool_setup.mcp_servers()

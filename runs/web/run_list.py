@@ -1,5 +1,6 @@
 """The list of runs. Its filter lives in the URL, so that it can be shared and come back to."""
 
+import re
 from datetime import date
 from typing import Any
 
@@ -17,6 +18,7 @@ from runs.web.access import viewer
 from runs.web.once import new_token
 from runs.web.scene import worker_is_up
 
+MOST_SHOWN = listing.MOST_DECISIONS + listing.PAGE
 STATUSES = [
     ("", _("Any status")),
     ("decision", _("Needs a decision")),
@@ -99,8 +101,10 @@ def run_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def filter_total(request: HttpRequest) -> HttpResponse:
-    """It has to read every run that matches, so the list does not wait for it."""
-    total = listing.total(viewer(request), FilterForm(request.GET).wanted)
+    """It may have to read every run, so the list does not wait. A list that is whole says what it shows."""
+    shown = request.GET.get("shown")
+    among = None if shown is None else [int(pk) for pk in re.findall(r"[0-9]{1,18}", shown)[:MOST_SHOWN]]
+    total = listing.total(viewer(request), FilterForm(request.GET).wanted, among)
     return render(request, "list/total.html", {"total": total})
 
 

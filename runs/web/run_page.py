@@ -71,6 +71,7 @@ def comparison(request: HttpRequest, pk: int) -> HttpResponse:
     pair: list[Run] = [own_run(request, run.relaunched_from_id), run]
     difference = run.spent - pair[0].spent
     context = {"run": run, "pair": pair, "difference": difference, "gap": abs(difference)}
+    context["estimated"] = any(each.estimated for each in pair)
     return render(request, "run/comparison.html", context)
 
 

@@ -39,6 +39,10 @@ class Scene:
     def chart(self) -> drawing.Chart | None:
         return drawing.chart(self.timeline.costs(), self.timeline.limits)
 
+    @property
+    def dearest_estimated(self) -> bool:
+        return self.chart is not None and self.timeline.estimated(self.chart.dearest)
+
     @cached_property
     def steps_left(self) -> int | None:
         return forecast.steps_left(self.run) if self.run.is_active else None

@@ -22,7 +22,11 @@ document.addEventListener("patched", () => {
   timer ??= setTimeout(refreshTotal, 2000);
 });
 
-// An address to share holds only the filters that are set.
-document.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
+document.addEventListener("htmx:configRequest", ({ detail: { elt, formData } }) => {
+  // An address to share holds only the filters that are set.
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  // When every match is on the page, its total needs no second search.
+  if (elt.id === "total" && !document.getElementById("pages")) {
+    formData.set("shown", [...document.querySelectorAll(".run-row")].map((row) => row.dataset.run).join());
+  }
 });

@@ -1,22 +1,66 @@
-// Sends each chosen or dropped file by itself, so that a bad one is named and costs nothing else.
+// Sends each file, chosen or dropped alone or in a folder, by itself, so that a bad one is named and costs nothing else.
 
 const AT_ONCE = 3; // The browser's other connections stay free for the page.
+const HIDDEN = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i; // Also what Office, Windows and macOS leave behind.
 const waiting = [];
 const requests = new WeakMap();
 let sending = 0;
+let walking = 0;
 let heldBack = null; // A form that was sent while its files were still on their way.
 
 function add(zone, files) {
   for (const file of files) {
-    const row = zone.querySelector("template").content.firstElementChild.cloneNode(true);
     const count = zone.querySelectorAll(".upload:not(.refused)").length;
-    row.querySelector(".name").textContent = file.name;
-    zone.querySelector("ul").append(row);
+    const row = newRow(zone, file);
     if (file.size > zone.dataset.mostBytes) refuse(row, about(file, zone.dataset.tooLarge));
     else if (count >= zone.dataset.mostFiles) refuse(row, about(file, zone.dataset.tooMany));
     else waiting.push({ zone, row, file });
   }
   sendNext();
+}
+
+function newRow(zone, { name }) {
+  const row = zone.querySelector("template").content.firstElementChild.cloneNode(true);
+  row.querySelector(".name").textContent = name;
+  return zone.querySelector("ul").appendChild(row);
+}
+
+// The folder has a row of its own while it is walked, so that a form sent meanwhile waits for its files.
+async function addFolder(zone, folder) {
+  const row = newRow(zone, folder);
+  const files = [];
+  let fault = "";
+  walking += 1;
+  try {
+    for await (const entry of filesIn(folder)) {
+      if (files.length >= zone.dataset.mostFiles) {
+        fault = zone.dataset.folderCut;
+        break;
+      }
+      files.push(await new Promise((resolve, reject) => entry.file(resolve, reject)));
+    }
+    if (!files.length) fault = zone.dataset.folderEmpty;
+  } catch {
+    fault = zone.dataset.folderUnread;
+  }
+  walking -= 1;
+  const wanted = row.isConnected ? files : [];
+  if (fault) refuse(row, about(folder, fault));
+  else row.remove();
+  add(zone, wanted);
+}
+
+async function* filesIn(folder) {
+  const reader = folder.createReader();
+  const entries = [];
+  // A browser hands over a hundred at a time.
+  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+    entries.push(...batch.filter(({ name }) => !HIDDEN.test(name)));
+  }
+  for (const entry of entries.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }))) {
+    if (entry.isDirectory) yield* filesIn(entry);
+    else yield entry;
+  }
 }
 
 const about = (file, sentence) => sentence.replace("{name}", () => file.name);
@@ -34,7 +78,7 @@ function sendNext() {
     const upload = waiting.shift();
     if (upload.row.isConnected) send(upload);
   }
-  if (!sending) release(true);
+  if (!sending && !walking) release(true);
 }
 
 function send({ zone, row, file }) {
@@ -68,7 +112,10 @@ function release(goOn) {
   const { form, submitter, button, label } = heldBack;
   heldBack = null;
   button.textContent = label;
-  if (goOn) form.requestSubmit(submitter);
+  if (!goOn) return;
+  // htmx learns which button sent a form only from a click on it.
+  if (submitter) submitter.click();
+  else form.requestSubmit();
 }
 
 document.addEventListener(
@@ -79,7 +126,7 @@ document.addEventListener(
     event.preventDefault();
     event.stopPropagation();
     const button = form.querySelector("[data-waiting]");
-    heldBack ??= { form, submitter, button, label: button.textContent };
+    heldBack = { form, submitter, button, label: heldBack?.label ?? button.textContent };
     button.textContent = button.dataset.waiting;
   },
   true,
@@ -106,6 +153,11 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (!zone || !event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     zone.classList.toggle("dragging", type === "dragover");
-    if (type === "drop") add(zone, [...event.dataTransfer.files]);
+    if (type !== "drop") return;
+    for (const item of event.dataTransfer.items) {
+      const entry = item.webkitGetAsEntry();
+      if (entry?.isDirectory) addFolder(zone, entry);
+      else if (item.kind === "file") add(zone, [item.getAsFile()]);
+    }
   });
 }

@@ -1,7 +1,9 @@
 """These are in one file so that they share one server."""
 
+import io
 import re
 
+import pypdf
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -9,6 +11,13 @@ from tests.lab import busywork, delegate, reply, report
 from tests.scripted import Call, Gate, Refuse, Turn
 
 SCRIPT = "<script>document.title = 'ran'</script>"
+NOTIFICATIONS = """document.hasFocus = () => false;
+window.told = [];
+window.Notification = class {
+  static permission = "granted";
+  static requestPermission = async () => "granted";
+  constructor(title, { body }) { told.push([title, body]); }
+};"""
 
 
 def launch(site, page, **order):
@@ -180,16 +189,12 @@ def test_text_stays_text_and_nothing_remote_is_requested(page, site, provider):
 def test_the_list_moves_a_run_that_stops_to_the_top_and_tells_of_it(page, site, provider):
     gate = Gate()
     provider.script = [reply(12, "list_files", gate=gate)]
-    page.add_init_script(
-        """document.hasFocus = () => false;
-        window.told = [];
-        window.Notification = class {
-          static permission = "granted";
-          static requestPermission = async () => "granted";
-          constructor(title, { body }) { told.push([title, body]); }
-        };"""
-    )
+    page.add_init_script(NOTIFICATIONS)
     run = launch(site, page, task="Tell me.", budget="10")
+    running = page.context.new_page()
+    running.add_init_script(NOTIFICATIONS)
+    running.goto("/?status=active")
+    expect(running.locator("#connection")).to_have_text("Live")
     page.goto("/")
     button(page, "Notify me").click()
     link = page.locator(f"#run-{run} a")
@@ -198,15 +203,106 @@ def test_the_list_moves_a_run_that_stops_to_the_top_and_tells_of_it(page, site, 
     expect(page.locator(f"#decisions #run-{run}")).to_contain_text("12.00 of 10")
     expect(link).to_be_focused()
     expect(page).to_have_title(re.compile(r"^\(\d+\) Runs"))
-    assert page.evaluate("told") == [["Stopped at the budget", "Tell me."]]
+    expect(running.locator(f"#run-{run}")).to_have_count(0)
+    assert page.evaluate("told") == running.evaluate("told") == [["Stopped at the budget", "Tell me."]]
+    running.close()
 
 
-def test_no_page_has_a_serious_fault_of_accessibility_in_either_theme(page, site):
-    def check():
-        for scheme in ("light", "dark"):
+def drop(page, *paths):
+    """As a file manager does it. A drop that a script makes up cannot hold a folder."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": kind, "x": 300, "y": 300, "data": data})
+
+
+def test_a_dropped_folder_is_walked_and_a_form_waits_for_its_files(page, provider, tmp_path):
+    for name in (
+        "offers/a.txt",
+        "offers/old/b.txt",
+        "offers/.DS_Store",
+        "offers/.git/HEAD",
+        "none/.keep",
+        "c.txt",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("The rent is 4,200.")
+    provider.script = [reply(12, "list_files"), reply(1, text="Written up.")]
+    held = []
+    page.route("**/uploads/", lambda route: held.append(route))
+
+    def let_through(count):
+        expect(page.locator(".upload progress")).to_have_count(count)
+        expect(button(page, "Waiting for the files…")).to_be_visible()
+        while len(held) < count:
+            page.wait_for_timeout(10)
+        while held:
+            held.pop().continue_()
+
+    page.goto("/runs/new/")
+    page.get_by_label("What should the agent do?").fill("Compare.")
+    page.get_by_label("Budget, in credits").fill("10")
+    drop(page, tmp_path / "offers", tmp_path / "none", tmp_path / "c.txt")
+    expect(page.locator(".upload.refused .name")).to_have_text(["none holds no files."])
+    expect(page.locator(".upload:has(progress) .name")).to_have_text(["c.txt", "a.txt", "b.txt"])
+    button(page, "Launch").click()
+    let_through(3)
+
+    write_up = page.get_by_role("button", name="Write up what you have")
+    expect(write_up).to_be_visible()
+    assert all(name in provider.requests[-1].raw.decode() for name in ("a.txt", "b.txt", "c.txt"))
+    drop(page, tmp_path / "c.txt")
+    write_up.click()
+    page.get_by_label("A request").focus()
+    let_through(1)
+    expect(page.get_by_role("alert")).to_contain_text("A write-up reads no files.")
+    shows_spent(page, 12)
+
+
+def test_a_run_is_launched_and_continued_by_keyboard_and_its_statement_prints_alone(page, provider):
+    def tab_to(target):
+        expect(target).to_be_visible()
+        element = target.element_handle()
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if element.evaluate("it => it === document.activeElement"):
+                return
+        raise AssertionError(f"Tab never reaches {target}")
+
+    provider.script = [
+        reply(15, "list_files"),
+        reply(15, report("Half.")),
+        reply(5, text="A private answer."),
+    ]
+    page.goto("/runs/new/")
+    tab_to(page.get_by_label("What should the agent do?"))
+    page.keyboard.type("Check the lease.")
+    for name in ("Quick look", "Launch"):
+        tab_to(page.get_by_role("button", name=name))
+        page.keyboard.press("Enter")
+    tab_to(page.get_by_label("New budget"))
+    page.keyboard.type("90\n")
+    expect(page.locator("#result-text")).to_have_text("A private answer.")
+    expect(page.get_by_role("meter")).to_have_attribute("aria-valuemax", "90")
+    tab_to(page.get_by_role("tab", name="Result"))
+    page.keyboard.press("End")
+
+    expect(page.locator("#statement")).to_contain_text("In dollars")
+    [sheet] = pypdf.PdfReader(io.BytesIO(page.pdf())).pages
+    printed = " ".join(sheet.extract_text().split())
+    assert printed.startswith("Statement for run")
+    assert all(words in printed for words in ("Check the lease.", "35.00", "US$ 0.35"))
+    assert not any(words in printed for words in ("private answer", "Print", "Delete", "Members"))
+
+
+def test_no_page_has_a_serious_fault_of_accessibility_in_either_theme(chromium, page, site, provider):
+    def check(page=page):
+        page.evaluate(Axe().axe_script)
+        # Only contrast can differ between the themes.
+        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-            found = Axe().run(page).response["violations"]
-            serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+            found = page.evaluate("rules => axe.run(rules)", {"resultTypes": ["violations"], **rules})
+            serious = [fault for fault in found["violations"] if fault["impact"] in ("serious", "critical")]
             assert [(fault["id"], [node["html"] for node in fault["nodes"]]) for fault in serious] == [], (
                 page.url
             )
@@ -214,15 +310,45 @@ def test_no_page_has_a_serious_fault_of_accessibility_in_either_theme(page, site
         assert page.evaluate("document.documentElement.scrollWidth") == 360, page.url
         page.set_viewport_size({"width": 1280, "height": 800})
 
+    # An estimate that passes a budget, so that the Spend pages have rows.
+    provider.script = [Turn("Words. " * 50, chunks=10, gate=(gate := Gate(after=0.9)))]
+    run = launch(site, page, budget="0.01")
+    gate.wait()
+    site.api.post(f"/runs/{run}/stop", json={"now": True}).raise_for_status()
+    site.wait_for_run(run)
+    gate.open()
+
     page.goto(f"/runs/{site.launch_demo(budget='1')}/")
     page.locator(".relaunch summary").click()
     page.locator(".step summary").first.click()
     page.get_by_role("tab", name="Statement").click()
     expect(page.locator("#statement")).to_contain_text("Simulated, not money")
     check()
-    for address in ("/", "/runs/new/", "/spend/", "/models/", "/members/", "/account/"):
+    for address in (
+        "/",
+        "/runs/new/",
+        "/spend/",
+        "/models/",
+        "/members/",
+        "/account/",
+        "/models/new/ollama/",
+        "/spend/overshoot/",
+        f"/spend/charges/?run={run}",
+    ):
         page.goto(address)
         check()
+    page.goto(page.locator("a[href*='/correct/']").get_attribute("href"))
+    check()
+
+    # On a page of its own, since the browser reports an error page as a fault. They all share one frame.
+    with chromium.new_context(base_url=site.url) as context:
+        stranger = context.new_page()
+        for address in ("/login/", site.login_link(), "/login/spent/", "/nothing/"):
+            stranger.goto(address)
+            check(stranger)
+        stranger.goto("/api/v1/docs")
+        expect(stranger.locator(".opblock").first).to_be_visible()
+        check(stranger)
 
 
 def test_a_page_catches_up_after_a_dropped_socket_and_a_restarted_broker(page, site, provider):

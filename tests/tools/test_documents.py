@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from runs.notices import Problem
 from runs.tools.documents import limits
+from runs.tools.documents.extraction import extract_as
 from tests.tools.samples import pdf, saved, unzipped, workbook, zipped
 
 PROSE = "Preço da “ação” — 5 €\nSão Paulo\n"
@@ -138,7 +139,6 @@ def test_a_pdf_has_page_markers_and_names_its_scanned_pages(read):
     text, extracted = read("wrong.docx", pdf("Cláusula 1", None, None, "", "Fim", None))
     assert text.startswith("[Page 1]\nCláusula 1\n\n[Page 2]\n(This page is a picture")
     assert "[Page 5]\nFim\n" in text
-    assert (extracted.kind, extracted.pages) == ("pdf", 6)
     assert str(extracted.warning).endswith("no text to read: 2–3, 6.")
 
 
@@ -206,7 +206,7 @@ def test_excel_gives_every_sheet_with_values_as_people_mean_them(read):
         "[Sheet: Março]\n2025-01-31,2025-01-31 09:30:00,30:00:00,7.5%,0.3,01310,TRUE\n\n"
         '[Sheet: Rates (hidden)]\n"a,b",1\n'
     )
-    assert (extracted.sheets, extracted.warning) == (2, None)
+    assert extracted.warning is None
 
 
 def test_a_formula_gives_its_saved_value_or_else_itself_and_a_wrong_size_hides_nothing(read):
@@ -262,3 +262,10 @@ def test_one_far_cell_does_not_blow_a_small_sheet_up(read):
     book = workbook(S=[[number] for number in range(1, 5001)])
     book["S"]["XFD1"] = "far"
     assert read("a.xlsx", saved(book))[1].characters < 60_000
+
+
+def test_a_fault_of_the_server_is_logged_and_not_blamed_on_the_file(tmp_path, caplog):
+    (tmp_path / "upload").write_bytes(b"Text.")
+    with pytest.raises(Problem, match=r"a\.txt could not be read, because of a fault on the server"):
+        extract_as("missing_reader", tmp_path / "upload", "a.txt", tmp_path / "text", 30)
+    assert "ModuleNotFoundError" in caplog.text

@@ -50,7 +50,7 @@ def read(source: Path, name: str) -> Reading:
         "%(name)s has formulas with no saved value. To include the values, open it and save it again.",
         name=name,
     )
-    return Reading("\n".join(parts), sheets=len(sheets), warning=warning if uncalculated else None)
+    return Reading("\n".join(parts), warning=warning if uncalculated else None)
 
 
 def _may_lack_values(source: Path) -> bool:

@@ -1,6 +1,7 @@
 """Chooses a file's reader, and runs all but small plain text in a child with capped memory and time."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from runs.notices import Notice, Problem
 from runs.tools.documents import limits, reading
 from runs.tools.documents.reading import Extracted, Reading
 from runs.tools.workspace import write_durably
+
+logger = logging.getLogger(__name__)
 
 # The module whose `read(source, name)` handles each kind.
 _READERS = {"markdown": "plain", "json": "plain", "text": "plain", "csv": "delimited", "html": "markup"}
@@ -73,7 +76,7 @@ def convert(kind: str, source: Path, name: str, target: Path) -> Extracted:
     if text.isspace():
         raise reading.empty(name)
     write_durably(target, text.encode(errors="replace"))
-    return Extracted(kind, len(text), read.pages, read.sheets, read.title, read.warning)
+    return Extracted(len(text), read.title, read.warning)
 
 
 def _office_kind(source: Path, name: str) -> str:
@@ -108,7 +111,8 @@ def _convert_in_child(kind: str, source: Path, name: str, target: Path, seconds:
     if child.returncode < 0:  # A native parser aborts when it is refused memory.
         raise reading.too_large_unpacked(name)
     if child.returncode:
-        raise OSError(f"The document reader failed: {child.stderr.decode(errors='replace')[-2000:]}")
+        logger.error("The document reader failed: %s", child.stderr.decode(errors="replace")[-2000:])
+        raise reading.reader_failed(name)
     answer = json.loads(child.stdout)
     if "problem" in answer:
         raise Problem(Notice.load(answer["problem"]))

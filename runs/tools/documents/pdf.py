@@ -56,7 +56,7 @@ def read(source: Path, name: str) -> Reading:
         pages=_ranges(pictures),
     )
     title = document.get_metadata_value("Title")
-    return Reading("\n\n".join(parts), len(parts), title=title, warning=warning if pictures else None)
+    return Reading("\n\n".join(parts), title=title, warning=warning if pictures else None)
 
 
 def _is_picture(page: Any, has_text: bool) -> bool:

@@ -9,18 +9,13 @@ from runs.tools.documents import limits
 @dataclass(frozen=True)
 class Reading:
     text: str
-    pages: int | None = None
-    sheets: int | None = None
     title: str = ""
     warning: Notice | None = None
 
 
 @dataclass(frozen=True)
 class Extracted:
-    kind: str  # One of `limits.KINDS`, or "webpage".
     characters: int
-    pages: int | None = None
-    sheets: int | None = None
     title: str = ""
     warning: Notice | None = None  # The file is usable, but its owner should know this.
 
@@ -52,6 +47,14 @@ def unsupported(name: str) -> Problem:
         Notice(
             "%(name)s is in an unsupported format. Save it as PDF, .docx, .xlsx, CSV, HTML or text.",
             name=name,
+        )
+    )
+
+
+def reader_failed(name: str) -> Problem:
+    return Problem(
+        Notice(
+            "%(name)s could not be read, because of a fault on the server. Its log has the cause.", name=name
         )
     )
 

@@ -56,9 +56,10 @@ class ModelForm(ServiceForm):
         self.config, self.provider = config, catalogue.PROVIDERS[config.provider]
         for name, label in RATES.items():
             self.fields[name] = AmountField(label=label, required=False)
+        assumed = model_setup.ASSUMED_BY_PROVIDER.get(config.provider, model_setup.ASSUMED_CONTEXT)
         self.fields["context_tokens"].help_text = gettext(
             "Tokens. Left blank, it is the catalogue’s figure, or else %(assumed)s."
-        ) % {"assumed": number(model_setup.ASSUMED_CONTEXT)}
+        ) % {"assumed": number(assumed)}
         self._explain_address()
         self._explain_key()
 

@@ -38,4 +38,4 @@ class ServiceForm(forms.Form):
 def saved(request: HttpRequest, message: str) -> HttpResponse:
     messages.success(request, message)
     response = redirect("models")
-    return HttpResponseClientRedirect(response.url) if "HX-Request" in request.headers else response
+    return HttpResponseClientRedirect(response.url) if request.htmx else response  # type: ignore[attr-defined]

@@ -19,6 +19,7 @@ from runs.web.run_list import FilterForm, list_context
 from runs.web.scene import Scene, worker_is_up
 
 WORKER_CHECK_SECONDS = 2
+SEARCH_SECONDS = 60  # A search may read every run, so it is repeated this seldom unless one has changed.
 
 _SHORT_FIELDS = [
     it.attname for it in Run._meta.concrete_fields if it.name not in ("task", "result", "missing")
@@ -131,11 +132,20 @@ class ListFeed:
         self._regions = _Regions()
         self._page: listing.Page | None = None
         self._active: set[int] = set()
+        self._search_due = 0.0
+
+    def wake(self) -> None:
+        self._search_due = 0.0
 
     def urgent(self) -> str:
         return ""
 
     def rest(self) -> str:
+        due = not self._form.wanted.words or time.monotonic() >= self._search_due
+        return (self._changed_rows() if due else "") + self._regions.worker(bool(self._active))
+
+    def _changed_rows(self) -> str:
+        self._search_due = time.monotonic() + SEARCH_SECONDS
         seen, page = self._page, listing.page(self._user, self._form.wanted, self._form.cursor)
         self._page = page
         if seen and _layout(seen) == _layout(page):
@@ -144,11 +154,14 @@ class ListFeed:
             html = "".join(render_to_string("list/row.html", {"run": run}) for run in runs)
         else:
             context = list_context(self._form, page)
+            # A run that ends may leave the filter, and its owner still wants to be told.
+            left = self._active - {pk for pk, _ in page.decisions + page.others}
+            context["left"] = [run for run in listing.rows(list(left)).values() if not run.deleted]
             runs, html = context["others"], render_to_string("list/runs.html", context)
             self._active.clear()
         self._active -= {run.pk for run in runs}
         self._active |= {run.pk for run in runs if run.is_active}
-        return html + self._regions.worker(bool(self._active))
+        return html
 
 
 def _layout(page: listing.Page) -> object:

@@ -98,8 +98,6 @@ class _Socket(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def run_changed(self, event: dict[str, Any]) -> None:
         self._changed.set()
 
-    runs_changed = run_changed
-
     async def run_draft(self, event: dict[str, Any]) -> None:
         if self._feed.admitted:
             text = event["text"]
@@ -173,7 +171,12 @@ class RunSocket(_Socket):
 
 class ListSocket(_Socket):
     def open_feed(self, user: User, query: QueryDict) -> Feed:
-        return ListFeed(user, query)
+        self._list = ListFeed(user, query)
+        return self._list
+
+    async def runs_changed(self, event: dict[str, Any]) -> None:
+        self._list.wake()
+        self._changed.set()
 
 
 def _number(query: QueryDict, name: str) -> int:

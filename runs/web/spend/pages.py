@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -20,6 +19,7 @@ from runs.reports import charges, export, spend
 from runs.reports.selection import Selection
 from runs.web import wording
 from runs.web.access import viewer
+from runs.web.admin.guard import admins_only
 from runs.web.fields import add_problem
 from runs.web.spend.chart import chart, percent
 from runs.web.spend.forms import ChargesForm, CorrectionForm, PagedForm, SelectionForm, usual_periods
@@ -70,7 +70,9 @@ def overshoot(request: HttpRequest) -> HttpResponse:
     skipped = form.cleaned_data["after"] or 0
     runs = spend.runs_over_budget(selection).order_by("-ended_at")
     found = list(
-        runs.values("pk", "ended_at", "budget", "spent", over=F("spent") - F("budget"))[skipped:][: PAGE + 1]
+        runs.values("pk", "ended_at", "budget", "spent", "estimated", over=F("spent") - F("budget"))[
+            skipped:
+        ][: PAGE + 1]
     )
     titles = spend.titles(selection.viewer, [run["pk"] for run in found])
     rows = [(run, titles[run["pk"]]) for run in found[:PAGE]]
@@ -88,11 +90,10 @@ def download(request: HttpRequest) -> HttpResponseBase:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@admins_only
 def correct(request: HttpRequest, pk: int) -> HttpResponse:
     """The address keeps the query of the list that it was opened from, to lead back there."""
     admin = viewer(request)
-    if not admin.is_staff:
-        raise PermissionDenied
     estimate = get_object_or_404(charges.in_full(Charge.objects.filter(estimated=True)), pk=pk)
     back = f"{reverse('charges')}?{request.GET.urlencode()}"
     form = CorrectionForm(request.POST if request.method == "POST" else None)
@@ -126,7 +127,12 @@ def _breakdown(title: str, shares: list[spend.Share], total: int, field: str, **
         "rows": rows[:SHOWN_SHARES],
         "folded": rows[SHOWN_SHARES:],
         "more": len(shares[SHOWN_SHARES:]),
-        "rest": rest and {"count": len(rest), "amount": sum(share.amount for share in rest)},
+        "rest": rest
+        and {
+            "count": len(rest),
+            "amount": sum(share.amount for share in rest),
+            "estimated": sum(share.estimated for share in rest),
+        },
     }
 
 

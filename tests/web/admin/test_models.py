@@ -146,3 +146,9 @@ def test_a_key_that_cannot_be_read_is_reported_and_can_be_replaced(as_admin):
     ModelConfig.objects.filter(pk=config.pk).update(sealed_key="sealed under another secret")
     assert "secret key has changed" in as_admin.get("/models/").text
     assert unseal(add(as_admin, f"/models/{config.pk}/", **LOCAL).sealed_key) == KEY
+
+
+@pytest.mark.parametrize(("provider", "assumed"), [("ollama", "32,768"), ("openai-compatible", "128,000")])
+def test_the_form_names_the_context_window_that_is_assumed(client, admin, provider, assumed):
+    client.force_login(admin)
+    assert f"or else {assumed}." in client.get(f"/models/new/{provider}/").text

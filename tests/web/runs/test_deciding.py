@@ -97,3 +97,20 @@ def test_a_relaunch_happens_once_and_links_to_its_origin(lab, browser, stopped):
 def test_an_active_run_is_not_deleted(lab, browser):
     answer = browser.post(f"{lab.launch().get_absolute_url()}delete/", follow=True)
     assert "Stop the run before deleting it." in words(answer)
+
+
+@pytest.mark.parametrize("fault", [{"request": "Be\0brief."}, {"epoch": ""}])
+def test_a_write_up_that_is_not_valid_comes_back_as_the_whole_form(browser, stopped, fault):
+    answer = go_on(browser, stopped, write_up="1", **fault)
+    assert set(answer.context["form"].errors) == set(fault)
+    assert 'name="budget" value="100"' in answer.text
+    assert Run.objects.get().status == "stopped"
+
+
+def test_the_card_suggests_a_top_up_and_prices_a_relaunch(browser, stopped):
+    page = browser.get(stopped.get_absolute_url())
+    # A typical reply costs 4, and four more steps like the last cost 48.
+    assert "5 more steps should cost about 52.00." in words(page)
+    assert 'name="budget" value="77"' in page.text
+    assert "+50 +100 +200" in words(page)
+    assert "From the findings, 5 steps would cost about 52.00." in words(page)

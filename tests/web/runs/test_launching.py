@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.template.loader import render_to_string
 
 from runs import tool_setup
 from runs.models import Run, Upload
@@ -22,7 +23,7 @@ def upload(browser, name, content):
 
 
 def test_the_form_launches_what_was_chosen(browser):
-    model_named("cheap")
+    model_named("cheap"), model_named("dear")
     upload(browser, "Preços.txt", b"Ten.")
     chosen = {
         "budget": "1.234,50",
@@ -30,6 +31,7 @@ def test_the_form_launches_what_was_chosen(browser):
         "strict": "on",
         "label": " Acme ",
         "subagent_model": "cheap",
+        "model": "dear",
     }
     answer = browser.post("/runs/new/", ORDER | chosen | {"files": Upload.objects.get().pk})
     run = Run.objects.get()
@@ -108,3 +110,20 @@ def test_the_example_stops_at_its_budget_with_something_to_read(lab, browser):
     ):
         assert expected in page
     assert "Run the example" not in words(browser.get("/"))
+
+
+@pytest.mark.parametrize(("tool", "free"), [("files", True), ("web", False), ("shop", False)])
+def test_the_demo_is_called_free_only_if_none_of_its_tools_can_have_a_price(browser, owner, tool, free):
+    outlook = words(browser.post("/runs/new/outlook/", ORDER | {"tools": [tool]}))
+    assert ("you pay nothing" in outlook, "costs real money" in outlook) == (free, not free)
+    run = ended_run(owner, model="demo", tools=[tool])
+    meter = render_to_string("run/meter.html", {"run": run})
+    assert f"<small>simulated{'' if free else ', except paid tools'}</small>" in meter
+
+
+def test_the_demo_is_not_offered_for_subagents_and_takes_no_real_ones(browser):
+    model_named("real")
+    page = browser.post("/runs/new/", ORDER | {"subagent_model": "real"})
+    assert [name for name, _ in page.context["form"].fields["subagent_model"].widget.choices] == ["", "real"]
+    assert "The demo model cannot work together with a real one." in words(page)
+    assert not Run.objects.exists()

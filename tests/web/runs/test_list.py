@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from runs.credits import MICRO
 from runs.reports import listing
+from tests.reports import books
 from tests.web.runs.reading import ended_run, model_named, words
 
 
@@ -70,15 +70,32 @@ def test_a_filter_that_makes_no_sense_is_an_error_on_its_field(browser, owner):
     assert "Enter a valid date." in words(page)
 
 
-def test_the_total_follows_the_filter_and_leaves_the_demo_out(browser, owner, outsider):
-    ended_run(owner, spent=10, label="Acme")
-    ended_run(owner, spent=7, model="demo")
-    mixed = {"spent": 5, "spent_on_subagents": 3 * MICRO}
-    ended_run(owner, model="demo", subagent_model=model_named("real"), **mixed)
-    ended_run(owner, subagent_model=model_named("demo"), **mixed)
-    ended_run(outsider, spent=900, label="Acme")
-    assert listing.total(owner, listing.Filter()) == listing.Total(4, 15 * MICRO, 12 * MICRO)
-    assert words(browser.get("/runs/total/", {"label": "Acme"})) == "1 run · 10.00 credits (US$ 0.10)"
+def test_the_total_follows_the_filter_and_counts_only_what_is_money(browser, owner, outsider):
+    books.charge(books.ended_run(owner, label="Acme"), 10)
+    books.charge(books.ended_run(owner), 1, estimated=True)
+    demo = books.ended_run(owner, model="demo", label="Acme")
+    books.charge(demo, 7, demo=True, estimated=True)
+    books.charge(demo, 2, kind="tool", name="web_search")
+    books.charge(books.ended_run(outsider, label="Acme"), 900)
+    for query, total in [
+        ({"label": "Acme"}, "2 runs · 12.00 credits (US$ 0.12) · 7.00 simulated credits left out"),
+        ({"model": "big"}, "2 runs · ≈ 11.00 credits (US$ 0.11)"),
+        ({}, "All time, with deleted runs and without simulated credits · ≈ 13.00 credits (US$ 0.13)"),
+    ]:
+        assert words(browser.get("/runs/total/", query)) == total
+
+
+def test_a_list_longer_than_a_page_has_a_total(browser, owner):
+    for _ in range(listing.PAGE + 1):
+        ended_run(owner)
+    assert 'id="total"' in browser.get("/").text
+    assert words(browser.get("/runs/total/")).endswith("· 0.00 credits (US$ 0.00)")
+
+
+def test_the_total_of_a_whole_list_reads_only_its_rows_and_only_ones_own(browser, owner, outsider):
+    mine, _, theirs = (ended_run(user, spent=4) for user in (owner, owner, outsider))
+    for shown, total in [(f"{mine.pk},{theirs.pk},x", "1 run · 4.00"), ("", "0 runs · 0.00")]:
+        assert words(browser.get("/runs/total/", {"q": "look", "shown": shown})).startswith(total)
 
 
 @pytest.mark.parametrize("runs", [1, 60])
@@ -87,6 +104,6 @@ def test_the_list_and_the_form_take_a_fixed_number_of_queries(
 ):
     for number in range(runs):
         ended_run(owner, label=str(number), needs_decision=number % 2, subagent_model=model_named("other"))
-    for address, queries in [("/", 7), ("/runs/total/", 4), ("/runs/new/", 9)]:
+    for address, queries in [("/", 7), ("/runs/total/", 3), ("/runs/total/?q=look", 5), ("/runs/new/", 9)]:
         with django_assert_num_queries(queries):
             assert browser.get(address).status_code == 200

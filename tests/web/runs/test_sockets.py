@@ -134,3 +134,22 @@ def test_the_lists_feed_sends_only_the_row_that_changed(lab):
     lifecycle.dismiss(changing.pk)
     update = feed.rest()
     assert (update.count('id="run-'), f'id="run-{changing.pk}"' in update) == (1, True)
+
+
+def test_a_search_is_repeated_when_a_run_changes_and_not_at_each_look(owner, django_assert_num_queries):
+    feed = ListFeed(owner, QueryDict("q=tariffs"))
+    feed.rest()
+    with django_assert_num_queries(0):
+        assert feed.rest() == ""
+    socket = Socket(owner, "/live/runs/")
+    socket.scope["query_string"] = b"q=tariffs"
+
+    @async_to_sync
+    async def change():
+        async with socket:
+            await socket.until("No run matches")
+            await sync_to_async(ended_run)(owner, "New tariffs")
+            await get_channel_layer().group_send(wakeups.list_group(owner.pk), {"type": "runs.changed"})
+            assert "New tariffs" in (await socket.until("run-row"))["text"]
+
+    change()

@@ -7,7 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from runs import lifecycle
+from runs import ledger, lifecycle
+from runs.accounts import ensure_user
 from runs.providers.pricing import Usage
 from runs.web.spend import pages
 from tests.reports.books import charge, downloaded, ended_run, micro
@@ -26,7 +27,8 @@ def visit(client):
 
 def links(page, to):
     return {
-        html.unescape(url): text for url, text in re.findall(rf'href="({to}[^"]*)"[^>]*>([^<]*)', page.text)
+        html.unescape(url): text.removeprefix("≈\xa0")
+        for url, text in re.findall(rf'href="({to}[^"]*)"[^>]*>([^<]*)', page.text)
     }
 
 
@@ -135,3 +137,22 @@ def test_an_admin_corrects_an_estimate_and_a_member_cannot(client, visit, admin,
     assert "now costs 1.50 credits" in client.post(url, {"credits": "1,5"}, follow=True).text
     run.refresh_from_db()
     assert (run.spent, run.estimated) == (micro(1.5), 0)
+
+
+def test_each_figure_that_holds_an_estimate_is_marked(visit, admin, owner):
+    unsure = charge(ended_run(owner, label="Acme", budget=5), 7, estimated=True)
+    charge(ended_run(owner), 2, name="web_search", kind="tool")
+
+    def marked(path):
+        return re.findall(r"≈\xa0([\d.]+)", visit(owner, path).text)
+
+    # The total, then the model, the label and the run.
+    assert marked("/spend/") == ["9.00", "7.00", "7.00", "7.00"]
+    assert marked("/spend/overshoot/") == ["7.00", "2.00"]
+    ledger.correct(unsure, micro(6), admin)
+    assert [marked(path) for path in PAGES] == [[], [], []]
+
+
+def test_a_name_is_found_however_it_is_typed(visit, admin):
+    charge(ended_run(ensure_user("João")[0]), 3)
+    assert visit(admin, "/spend/?user=JOA\N{COMBINING TILDE}O").context["report"].total == micro(3)
