@@ -37,7 +37,8 @@ class Journal(Protocol):
     def balance(self) -> Balance:
         """As of the last transaction."""
 
-    async def save_setup(self, agent: AgentState, setup: Setup) -> None: ...
+    def save_setup(self, agent: AgentState, setup: Setup) -> None:
+        """It waits for the next transaction."""
 
     async def begin_step(self, agent: AgentState, spec: ModelSpec, plan: StepPlan) -> Ticket | None:
         """Take the hold and store the plan. None: other holds are in the way. Raises Halt."""
@@ -64,7 +65,7 @@ class Journal(Protocol):
         """
 
     async def flush(self) -> None:
-        """Commit the results that are waiting."""
+        """Commit what is waiting."""
 
     async def save_report(self, agent: AgentState, findings: str, missing: list[str]) -> None: ...
 

@@ -27,9 +27,8 @@ async def run_main(crew: Crew, agent: AgentState) -> Halt | None:
     """Work until the agent has answered (None), or say why it cannot go on."""
     try:
         if agent.setup is None:
-            setup = _setup(crew, 0)
-            await crew.journal.save_setup(agent, setup)
-            agent.setup = setup
+            agent.setup = _setup(crew, 0)
+            crew.journal.save_setup(agent, agent.setup)
         try:
             await Loop(crew, agent).run()
         except Halt:

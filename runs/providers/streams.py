@@ -65,6 +65,8 @@ class Meter(ABC):
     def _take(self, event: Json) -> None:
         self.error = self.error or event.get("error")
         pieces = list(self._read(event))
+        if not pieces and self._is_idle(event):
+            return
         texts = []
         joinable = bool(pieces)
         for holder, key, kind in pieces:
@@ -80,6 +82,10 @@ class Meter(ABC):
         else:
             self._runs.append((event, pieces, [texts]))
         self._joinable = joinable
+
+    def _is_idle(self, event: Json) -> bool:
+        """Whether the library can do without an event that carries no piece."""
+        return False
 
     def _continues(self, event: Json, pieces: list[Piece]) -> bool:
         """Whether the event differs from the one before only in its text."""
@@ -116,6 +122,13 @@ class Meter(ABC):
 
 
 class ChatMeter(Meter):
+    def _is_idle(self, event: Json) -> bool:
+        return not any(
+            choice.get("finish_reason")
+            or any(said for key, said in (choice.get("delta") or {}).items() if key != "role")
+            for choice in event.get("choices") or ()
+        )
+
     def _read(self, event: Json) -> Iterator[Piece]:
         for choice in (event.get("choices") or ())[:1]:
             delta = choice.get("delta") or {}

@@ -37,10 +37,10 @@ class OrmJournal:
         self.made_progress = False  # Whether a whole step has been got through under this lease.
         self._holds: dict[int | None, Hold] = {}
         self._replied: set[int] = set()
-        self._waiting: dict[int, Callable[[Run], None]] = {}
+        self._waiting: dict[int | str, Callable[[Run], object]] = {}
 
-    async def save_setup(self, agent: AgentState, setup: Setup) -> None:
-        await self._write(lambda run: rows.update(Agent, agent.id, setup=_json(setup)))
+    def save_setup(self, agent: AgentState, setup: Setup) -> None:
+        self._waiting["setup"] = lambda run: rows.update(Agent, agent.id, setup=_json(setup))
 
     async def begin_step(self, agent: AgentState, spec: ModelSpec, plan: StepPlan) -> Ticket | None:
         fresh = agent.id in self._replied and not plan.retry
@@ -214,8 +214,8 @@ class OrmJournal:
 
         if (done := await self.database.write(transact)) is None:
             raise Halt("lost")
-        for call_id in waiting:
-            self._waiting.pop(call_id, None)
+        for key in waiting:
+            self._waiting.pop(key, None)
         result, self.balance = done
         return result
 
