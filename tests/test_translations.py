@@ -156,7 +156,7 @@ def test_templates_hold_no_words_outside_translation_tags():
     ("kind", "text", "words"),
     [
         ("limits", REMAINING, "Restam 1.234,5 de 2.000 créditos e 3 de 20 etapas."),
-        ("limits", prompts.limits_changed(REMAINING), "Restam 1.234,5 de 2.000 créditos e 3 de 20 etapas."),
+        ("limits", f"{prompts.OUTDATED} {REMAINING}", "Restam 1.234,5 de 2.000 créditos e 3 de 20 etapas."),
         ("limits", f"{REMAINING} {prompts.LAST_STEP}", "20 etapas. Esta deve ser a última etapa"),
         ("nudge", prompts.LOOPING, "Você está repetindo as mesmas chamadas."),
         ("request", prompts.attached(["a.txt"]), "Arquivos anexados:\n- a.txt"),
