@@ -120,7 +120,7 @@ def _describe(charge: Charge) -> ChargeOut:
         "run": charge.run_id,
         "step": charge.step_number,
         "credits": charge.amount,
-        "hold": charge.hold.amount if charge.hold and not charge.hold.unbounded else None,
+        "hold": charge.hold and charge.hold.ceiling,
         "correction": correction and correction.pk,
         "corrects": charge.corrects_id,
         "corrected_by": charge.corrected_by and charge.corrected_by.username,

@@ -52,6 +52,6 @@ def test_only_an_admin_changes_models_or_corrects_charges(api):
 def test_the_documentation_needs_no_key_and_no_other_server(client, db):
     page = client.get("/api/v1/docs").text
     addresses = re.findall(r'(?:src="|href="|"url": ")([^"]+)', page)
-    assert len(addresses) == 5
+    assert len(addresses) == 6
     for address in addresses:
         assert client.get(address if address.startswith("/") else f"/api/v1/{address}").status_code == 200

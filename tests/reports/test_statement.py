@@ -23,7 +23,10 @@ def test_the_lines_add_up_to_the_run_with_its_corrections_and_raises(admin, owne
         ("maps__route", 2, Usage(), None, micro(4)),
     ]
     assert (bill.total, bill.estimated) == (run.spent, run.estimated) == (micro(13), micro(1))
-    assert [(it.charge.amount, it.amount) for it in bill.estimates] == [(micro(8), micro(3)), (micro(1), micro(1))]
+    assert [(it.charge.amount, it.amount) for it in bill.estimates] == [
+        (micro(8), micro(3)),
+        (micro(1), micro(1)),
+    ]
     assert [(it.corrected_by.username, it.amount) for it in bill.estimates[0].corrections] == [
         ("admin", -micro(6)),
         ("admin", micro(1)),
