@@ -14,7 +14,8 @@ _UNREAD = object()
 @contextmanager
 def changing(run_id: int) -> Iterator[Run]:
     """Yields the locked run, and saves the fields that the block assigns. Needs a transaction."""
-    run = rows.lock(Run, run_id, without=LONG_FIELDS)
+    if (run := rows.find(Run, run_id, LONG_FIELDS, lock=True)) is None:
+        raise Run.DoesNotExist
     before = dict(vars(run))
     run.version += 1
     yield run

@@ -31,11 +31,8 @@ class Lease:
 def claim(run_id: int) -> Lease | None:
     """None if the run needs no worker, or has a live one. Needs a transaction, as all here do."""
     now = timezone.now()
-    try:
-        found = rows.lock(Run, run_id, without=LONG_FIELDS)
-    except Run.DoesNotExist:
-        return None
-    if not (found.status == Status.QUEUED or (found.lease_until and found.lease_until < now)):
+    found = rows.find(Run, run_id, LONG_FIELDS, lock=True)
+    if not (found and (found.status == Status.QUEUED or (found.lease_until and found.lease_until < now))):
         return None
     with changing(run_id) as run:
         run.crashes += run.status == Status.RUNNING

@@ -1,4 +1,4 @@
-"""Single-row reads and writes by primary key, for the few statements that every step repeats.
+"""Single-row reads and writes by primary key, for the few statements that every step or page repeats.
 
 The ORM spends ten times longer composing such a statement than the database spends running it. Here each
 shape is composed once, and values still pass through their fields.
@@ -19,12 +19,10 @@ Field: TypeAlias = "models.Field[Any, Any]"
 _PLAIN = (int, str, bool, type(None))
 
 
-def lock(model: type[Row], pk: int, without: tuple[str, ...] = ()) -> Row:
-    """The row, locked until the transaction ends. The fields named in `without` are deferred."""
-    names, select = _select(model, without)
-    for found in select(pk):
-        return model.from_db("default", names, found)
-    raise model.DoesNotExist  # type: ignore[attr-defined]
+def find(model: type[Row], pk: int, without: tuple[str, ...] = (), *, lock: bool = False) -> Row | None:
+    """The fields named in `without` are deferred. With `lock`, the row is ours until the transaction ends."""
+    names, select = _select(model, without, lock)
+    return next((model.from_db("default", names, found) for found in select(pk)), None)
 
 
 def insert(row: Row) -> Row:
@@ -57,10 +55,10 @@ def _prepared(fields: Sequence[Field], values: Sequence[Any], database: BaseData
 
 
 @cache
-def _select(model: type[models.Model], without: tuple[str, ...]) -> tuple[list[str], Prepared]:
+def _select(model: type[models.Model], without: tuple[str, ...], lock: bool) -> tuple[list[str], Prepared]:
     names = [field.attname for field in model._meta.concrete_fields if field.name not in without]
-    locked = model._base_manager.select_for_update(no_key=True)
-    return names, Prepared(lambda pk: locked.filter(pk=pk).values_list(*names))
+    table = model._base_manager.select_for_update(no_key=True) if lock else model._base_manager.all()
+    return names, Prepared(lambda pk: table.filter(pk=pk).values_list(*names))
 
 
 @cache

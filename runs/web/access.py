@@ -3,10 +3,9 @@
 from typing import cast
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest
 
-from runs.models import Run, User
+from runs.models import ModelConfig, Run, User, rows
 
 
 def viewer(request: HttpRequest) -> User:
@@ -18,4 +17,8 @@ def runs_of(user: User) -> QuerySet[Run]:
 
 
 def own_run(request: HttpRequest, pk: int) -> Run:
-    return get_object_or_404(runs_of(viewer(request)), pk=pk)
+    run = rows.find(Run, pk) if pk < 2**63 else None
+    if run is None or run.deleted or run.owner_id != viewer(request).pk:
+        raise Http404
+    run.model = cast(ModelConfig, rows.find(ModelConfig, run.model_id))
+    return run

@@ -6,6 +6,7 @@ from functools import cached_property
 from django.utils import timezone
 
 from runs.models import Charge, Heartbeat, Run
+from runs.models.prepared import Prepared, Rows
 from runs.reports import details, forecast
 from runs.reports.timeline import Branch, StepRow, Timeline
 from runs.tools.workspace import Workspace
@@ -15,7 +16,7 @@ SILENCE = timedelta(seconds=8)  # Three missed heartbeats.
 
 
 def worker_is_up() -> bool:
-    return Heartbeat.objects.filter(seen_at__gt=timezone.now() - SILENCE).exists()
+    return any(timezone.now() - seen < SILENCE for (seen,) in _heartbeats())
 
 
 class Scene:
@@ -67,4 +68,14 @@ class Scene:
 
     @cached_property
     def relaunches(self) -> list[int]:
-        return list(self.run.relaunches.filter(deleted=False).order_by("pk").values_list("pk", flat=True))
+        return [pk for (pk,) in _relaunches(self.run.pk)]
+
+
+@Prepared
+def _heartbeats() -> Rows:
+    return Heartbeat.objects.values_list("seen_at")
+
+
+@Prepared
+def _relaunches(run: int) -> Rows:
+    return Run.objects.filter(relaunched_from=run, deleted=False).order_by("pk").values_list("pk")
