@@ -19,6 +19,7 @@ LOAD = """Runs launched all at once, each of 10 replies whose text comes in 100 
 a viewer who loads its page and holds its socket. The single run is the idle case: 40 replies of 0.25 s.
 Wall time is from the first launch to the last end. The meter's lag is from a charge's time stamp, taken
 before its commit, to the viewer's receiving a meter that includes it. Memory is our peak PSS.
+"Once open" leaves out charges made while their viewer was still waiting for the page.
 A viewer whose socket fails does not try again: it counts as an error, and gives no lags.
 Targets at 100 runs: 1.25 times the ideal, no error, 1,000 MB, and a p95 lag of 250 ms (idle: 25 ms)."""
 CPU = "CPU seconds. The provider and the viewers run on the same cores."
@@ -50,6 +51,7 @@ def run(options):
                     "Peak MB": f"{megabytes:.0f}",
                     "Lag p50, ms": f"{percentile(lags, 50) * 1000:.0f}",
                     "Lag p95, ms": f"{percentile(lags, 95) * 1000:.0f}",
+                    "p95 once open": f"{percentile(watched.lags_once_open or lags, 95) * 1000:.0f}",
                 }
             )
             for error, times in Counter(watched.errors).most_common(5):

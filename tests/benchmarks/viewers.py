@@ -25,6 +25,7 @@ class Watched:
     launch_seconds: float
     errors: list[str] = field(default_factory=list)  # One for each run at most.
     meter_lags: list[float] = field(default_factory=list)  # One for each charge.
+    lags_once_open: list[float] = field(default_factory=list)  # Of those made after their page had loaded.
 
 
 class Viewer:
@@ -56,7 +57,7 @@ class Viewer:
         amounts, stamps = zip(*self.site.rows(query, self.run_id), strict=True)
         for total, stamp in zip(accumulate(amounts), stamps, strict=True):
             first = bisect_left(self.readings, (to_credits(total),))
-            yield self.readings[first][1] - timestamp(stamp)
+            yield self.readings[first][1] - timestamp(stamp), timestamp(stamp) > self.readings[0][1]
 
 
 async def watch(site, job, runs):
@@ -86,7 +87,9 @@ async def watch(site, job, runs):
             if fault := await _fault(viewer, task, job, deadline=ended + PATIENCE):
                 watched.errors.append(fault)
             else:
-                watched.meter_lags += viewer.lags()
+                lags = list(viewer.lags())
+                watched.meter_lags += [lag for lag, _ in lags]
+                watched.lags_once_open += [lag for lag, was_open in lags if was_open]
         for task in listening.values():
             task.cancel()
         await asyncio.gather(*listening.values(), return_exceptions=True)
