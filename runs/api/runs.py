@@ -124,10 +124,12 @@ def launch_run(request: HttpRequest, body: NewRun) -> RunOut:
 def list_runs(request: HttpRequest, query: Query[RunFilter]) -> dict[str, Any]:
     """Your own, newest first. The dates are those of the launch."""
     wanted = {"status": query.status, "label": query.clean_label(), "needs_decision": query.needs_decision}
-    runs = runs_of(viewer(request)).filter(
-        query.period(viewer(request)).covers("created_at"),
-        **{field: value for field, value in wanted.items() if value is not None},
-    )
+    runs = runs_of(viewer(request)).filter(**{k: value for k, value in wanted.items() if value is not None})
+    period = query.period(viewer(request))
+    if period.first or period.last:
+        # By id, so that the newest come straight from an index, with no sorting of whole rows.
+        ids = Run.objects.filter(period.covers("created_at"), owner=viewer(request)).values("pk")
+        runs = runs.filter(pk__in=ids)
     if query.model is not None:
         runs = runs.filter(model__in=list(ModelConfig.objects.filter(name=query.model)))
     return query.page(query.rows(runs, newest_first=True), describe)

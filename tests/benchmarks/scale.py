@@ -29,6 +29,7 @@ ALL_TIME = "from=&to="
 EVERYONE = [
     "/",
     "/?label=Acme",
+    "/?q=tariffs",
     "/runs/total/?label=Acme",
     "/runs/total/?q=tariffs",
     "/runs/new/",
@@ -41,13 +42,15 @@ EVERYONE = [
     f"/spend/overshoot/?{ALL_TIME}",
     "/api/v1/runs",
     "/api/v1/runs?status=failed",
+    f"/api/v1/runs?{YEAR}",
     "/api/v1/runs?label=Acme&after={middle}",
     "/api/v1/spend",
     f"/api/v1/spend?{YEAR}&time_zone=America/Los_Angeles",
     "/api/v1/spend?label=Acme",
-    "/api/v1/charges?after={charge}",
+    "/api/v1/charges",
 ]
 ADMIN = [
+    "/api/v1/charges?after={charge}",
     "/runs/{run}/",
     "/runs/{run}/statement/",
     "/models/",
