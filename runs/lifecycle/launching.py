@@ -29,8 +29,8 @@ def relaunch(origin: Run, change: Relaunch) -> Run:
         raise WrongState(Notice("Only a run that has ended can be relaunched."))
     model = orders.checked_model("model", change.model or origin.model.name)
     # A relaunch is the way out when something has been removed, so it leaves behind what cannot be had.
-    helper = origin.subagent_model
-    kept = helper and not helper.removed and helper.is_demo == model.is_demo
+    for_subagents = origin.subagent_model
+    kept = for_subagents and not for_subagents.removed and for_subagents.is_demo == model.is_demo
     with blamed_on("tools"):
         tools = tool_setup.still_offered(origin.tools)
     order = Order(
@@ -43,7 +43,7 @@ def relaunch(origin: Run, change: Relaunch) -> Run:
         strict=origin.strict,
         notes=origin.notes,
         label=origin.label,
-        subagent_model=helper.name if helper and kept else "",
+        subagent_model=for_subagents.name if for_subagents and kept else "",
     )
     run, uploads = _checked(origin.owner, order)
     run.relaunched_from = origin

@@ -114,14 +114,14 @@ def _outlook(user: User, form: LaunchForm) -> Outlook:
     outlook = Outlook(*understood(form["budget"].value()), strict=bool(form["strict"].value()))
     try:
         config = orders.checked_model("model", form["model"].value() or "")
-        helper = orders.checked_model("subagent_model", form["subagent_model"].value() or config.name)
+        for_subagents = orders.checked_model("subagent_model", form["subagent_model"].value() or config.name)
     except Problem as problem:
         outlook.model_fault = say(problem.notice)
         return outlook
     spec = model_setup.spec_of(config)
     ceilings = [forecast.call_ceiling(spec)]
     if "subagents" in tools:
-        ceilings.append(forecast.call_ceiling(model_setup.spec_of(helper)))
+        ceilings.append(forecast.call_ceiling(model_setup.spec_of(for_subagents)))
     with suppress(Problem):
         for name, server in tool_setup.mcp_servers().items():
             if name in tools:

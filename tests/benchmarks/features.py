@@ -4,6 +4,8 @@ import time
 from functools import partial
 from statistics import median
 
+import docx
+
 from tests.benchmarks import job
 from tests.benchmarks.figures import table
 from tests.benchmarks.product import product
@@ -11,9 +13,9 @@ from tests.scripted import Call, ScriptedProvider, Turn
 from tests.tools import samples
 
 CAPTION = """Milliseconds, as wall time (CPU time of our server processes): the median of %d after a warm-up.
-Small is 100 KB of text, 1,000 rows, 10 pages or a run of 10 steps. Large is 100 times that. Search is a
-whole run that indexes the text, searches once and answers. Continue is from the request to the end of one
-more step."""
+Small is 100 KB of text, 1,000 CSV rows, 500 Excel rows, 100 paragraphs, 10 pages or a run of 10 steps.
+Large is 100 times that. Search is a whole run that indexes the text, searches once and answers. Continue is
+from the request to the end of one more step."""
 SEARCH = "Find the clause."
 
 
@@ -51,6 +53,13 @@ def _on_files(site, scale):
     rows = "".join(f"{n};Depot {n % 97};{n * 37 % 9973},50\n" for n in range(1000 * scale))
     pages = [f"Page {n} sets out the rent and the notice period." for n in range(10 * scale)]
     files = {"text.txt": text, "rows.csv": f"id;depot;rent\n{rows}", "pages.pdf": samples.pdf(*pages)}
+    lines, contract = text.splitlines()[: 100 * scale], docx.Document()
+    for line in lines:
+        contract.add_paragraph(line)
+    files["contract.docx"] = samples.saved(contract)
+    sheet = samples.workbook(Rents=[row.split(";") for row in rows.splitlines()[: 500 * scale]])
+    files["rents.xlsx"] = samples.saved(sheet)
+    files["page.html"] = "".join(f"<p>{line}</p>" for line in lines)
 
     def through_api(name):
         site.upload(name, files[name])
@@ -86,6 +95,14 @@ def _on_a_run(site, steps):
         send(wanted)
         assert site.ended(run_id)["steps"] == wanted
         return site.end_time(run_id)
+
+    lines, contract = text.splitlines()[: 100 * scale], docx.Document()
+    for line in lines:
+        contract.add_paragraph(line)
+    files["contract.docx"] = samples.saved(contract)
+    sheet = samples.workbook(Rents=[row.split(";") for row in rows.splitlines()[: 500 * scale]])
+    files["rents.xlsx"] = samples.saved(sheet)
+    files["page.html"] = "".join(f"<p>{line}</p>" for line in lines)
 
     def through_api(max_steps):
         site.post(f"{path}/continue", json={"max_steps": max_steps})
