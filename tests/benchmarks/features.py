@@ -96,14 +96,6 @@ def _on_a_run(site, steps):
         assert site.ended(run_id)["steps"] == wanted
         return site.end_time(run_id)
 
-    lines, contract = text.splitlines()[: 100 * scale], docx.Document()
-    for line in lines:
-        contract.add_paragraph(line)
-    files["contract.docx"] = samples.saved(contract)
-    sheet = samples.workbook(Rents=[row.split(";") for row in rows.splitlines()[: 500 * scale]])
-    files["rents.xlsx"] = samples.saved(sheet)
-    files["page.html"] = "".join(f"<p>{line}</p>" for line in lines)
-
     def through_api(max_steps):
         site.post(f"{path}/continue", json={"max_steps": max_steps})
 
