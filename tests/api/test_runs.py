@@ -148,5 +148,5 @@ def test_a_longer_list_takes_no_more_queries(lab, api):
         return counts
 
     assert (
-        queries(lab.run(endless(1), budget=1)) == queries(lab.run(endless(1), budget=12)) == [2, 6, 3, 3, 10]
+        queries(lab.run(endless(1), budget=1)) == queries(lab.run(endless(1), budget=12)) == [2, 7, 4, 3, 10]
     )

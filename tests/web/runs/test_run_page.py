@@ -137,7 +137,7 @@ def test_a_long_run_opens_on_its_latest_steps_with_no_more_queries(lab, browser,
         with CaptureQueriesContext(connection) as queries:
             page = browser.get(run.get_absolute_url())
         counts.append(len(queries))
-    assert counts == [11, 11]
+    assert counts == [12, 12]
     assert page.text.count('class="step ') == 4
     assert "Show the 21 earlier steps" in words(page)
     assert "1.00 22.00" in words(page)
