@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from runs import wakeups
 from runs.models import Run, rows
+from runs.models.run import LONG_FIELDS
 
-LONG_FIELDS = ("task", "result", "missing")
 _COLUMNS = frozenset(field.attname for field in Run._meta.concrete_fields)
 _UNREAD = object()
 

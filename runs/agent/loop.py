@@ -75,7 +75,8 @@ class Loop:
         return answer
 
     async def _answer_calls(self) -> None:
-        if delegates := sum(call.call.name == "delegate" for call in self.agent.pending):
+        delegates = sum(call.call.name == "delegate" for call in self.agent.pending)
+        if delegates and self.crew.notes:
             self.steps.expect_answers(delegates)
         await self.calls.answer_pending()
 

@@ -10,8 +10,9 @@ from runs.agent.limits import Halt
 from runs.agent.state import AgentState
 from runs.lifecycle.ending import end, take_over
 from runs.lifecycle.launching import queue
-from runs.locking import LONG_FIELDS, changing
+from runs.locking import changing
 from runs.models import Run, Status, rows
+from runs.models.run import LONG_FIELDS
 from runs.notices import Notice
 
 LEASE = timedelta(seconds=10)

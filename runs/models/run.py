@@ -26,6 +26,7 @@ class StopReason(models.TextChoices):
 
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
+LONG_FIELDS = ("task", "result", "missing")  # Left unread where only the run's state matters.
 
 
 class Run(models.Model):

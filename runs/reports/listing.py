@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from runs import models
 from runs.models import Charge, ModelConfig, Run, User
-from runs.models.run import ACTIVE
+from runs.models.run import ACTIVE, LONG_FIELDS
 from runs.models.services import DEMO
 from runs.reports.selection import Period
 from runs.totals import FROM_CHARGES
@@ -70,7 +70,7 @@ def page(owner: User, wanted: Filter, before: int | None = None) -> Page:
 
 def rows(ids: list[int]) -> dict[int, Run]:
     """Each has the start of its task as `title`."""
-    runs = Run.objects.select_related("model", "subagent_model").defer("task", "result", "missing")
+    runs = Run.objects.select_related("model", "subagent_model").defer(*LONG_FIELDS)
     return {run.pk: run for run in runs.annotate(title=Left("task", TITLE_CHARACTERS)).filter(pk__in=ids)}
 
 

@@ -15,6 +15,7 @@ from runs.agent.state import AgentState
 from runs.lifecycle import leasing
 from runs.lifecycle.leasing import Lease
 from runs.models import ModelConfig, Run
+from runs.models.run import LONG_FIELDS
 from runs.notices import Problem
 from runs.providers.clients import connect
 from runs.providers.contract import ModelSpec
@@ -96,7 +97,7 @@ async def warm_up(database: Database) -> None:
 
 
 def _brief(run_id: int) -> Brief:
-    run = Run.objects.select_related("model", "subagent_model").defer("task", "result").get(pk=run_id)
+    run = Run.objects.select_related("model", "subagent_model").defer(*LONG_FIELDS).get(pk=run_id)
     model = model_setup.spec_of(run.model)
     return Brief(
         run=run,

@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from runs import wakeups
 from runs.models import Run, User
 from runs.models.prepared import Prepared, Rows
+from runs.models.run import LONG_FIELDS
 from runs.reports import listing
 from runs.reports.timeline import AgentRow, StepRow, Timeline
 from runs.web.run_list import FilterForm, list_context
@@ -21,9 +22,7 @@ from runs.web.scene import Scene, worker_is_up
 WORKER_CHECK_SECONDS = 2
 SEARCH_SECONDS = 60  # A search may read every run, so it is repeated this seldom unless one has changed.
 
-_SHORT_FIELDS = [
-    it.attname for it in Run._meta.concrete_fields if it.name not in ("task", "result", "missing")
-]
+_SHORT_FIELDS = [it.attname for it in Run._meta.concrete_fields if it.name not in LONG_FIELDS]
 
 
 class Gone(Exception):
